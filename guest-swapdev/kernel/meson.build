@@ -24,8 +24,8 @@ swap_manifest = declare_dependency(
   include_directories: include_directories('command'))
 
 executable('zebram-swap',
-  files('command/device.c', 'command/main.c', 'command/settings.c', 'command/status.c',
-    'command/swap.c'),
+  files('command/device.c', 'command/main.c', 'command/mtrr.c', 'command/settings.c',
+    'command/status.c', 'command/swap.c'),
   c_args: '-DCONFIG_FILE="@0@"'.format(swap_config_dir / 'swap.conf'),
   implicit_include_directories: false, dependencies: [json_c, swap_manifest],
   install: true, install_dir: get_option('sbindir'))

@@ -61,6 +61,7 @@ def check_guard_bar(guest):
     """Below 4 GiB, AMD's nested paging would map it uncached."""
     (start,) = re.findall(r"Region 2: Memory at (\w+)", guest.run("lspci -vvd 1af4:1110").stdout)
     assert int(start, 16) >= 4 * GIB
+    assert "uncached" not in guest.run("dmesg").stdout
 
 
 def check_swaps(guest):
@@ -84,16 +85,18 @@ def test_a_guest_on_the_cloud_kernel_swaps(guest_of, series):
     release = guest.run("uname -r").stdout
     assert release.startswith(series.replace("-cloud", ".")) and "-cloud-" in release
     check_swaps(guest)
-    assert "uncached" not in guest.run("dmesg").stdout
 
 
 def test_a_uefi_guest_passes_the_audit_and_swaps(guest_of):
-    """Unlike SeaBIOS, OVMF leaves the BAR uncached, so swap is correct but can be slow."""
     guest = guest_of("uefi", mib=256, uefi=True)
     guest.harden()
     guest.start()
     assert "efi: EFI v" in guest.run("dmesg").stdout
     assert guest.host.get(f"/proc/{guest.pid}/attr/current").endswith(b"(enforce)\n")
+    # The control: as OVMF leaves the MTRRs, the BAR is uncached.
+    enable = "mount --bind /dev/null /proc/mtrr && zebram-swap enable --no-swapon"
+    guest.run(f"unshare --mount sh -c '{enable}' && zebram-swap disable")
+    assert "uncached" in guest.run("dmesg --read-clear").stdout
     check_swaps(guest)
     found = audit(guest)
     assert found["isolated"], found

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "device.h"
+#include "mtrr.h"
 
 #define PCI_DEVICES "/sys/bus/pci/devices"
 #define DRIVER "/sys/bus/pci/drivers/" ZSD_DRIVER
@@ -29,8 +30,12 @@ static struct path link_target(const char *link)
 	return path_format("%s", basename(target));
 }
 
+struct bar {
+	uint64_t start, bytes;
+};
+
 /* A BAR's line in the `resource` file is its first address, its last, and flags. */
-static uint64_t bar_bytes(const char *device)
+static struct bar guard_bar(const char *device)
 {
 	char text[2048] = "", *at = text;
 	uint64_t fields[3];
@@ -38,14 +43,14 @@ static uint64_t bar_bytes(const char *device)
 	file_read(path_format("%s/resource", device).text, text, sizeof(text) - 1);
 	for (unsigned int i = 0; i < (ZSD_BAR + 1) * ARRAY_SIZE(fields); i++)
 		fields[i % ARRAY_SIZE(fields)] = strtoull(at, &at, 16);
-	return fields[0] ? fields[1] - fields[0] + 1 : 0;
+	return (struct bar){ fields[0], fields[0] ? fields[1] - fields[0] + 1 : 0 };
 }
 
 static enum outcome check_device(const char *device, const struct manifest *manifest)
 {
 	struct path driver = link_target(path_format("%s/driver", device).text);
 
-	if (bar_bytes(device) < manifest->guard_bytes)
+	if (guard_bar(device).bytes < manifest->guard_bytes)
 		return refuse("PCI device %s: BAR %d does not hold the manifest's %" PRIu64
 			      " bytes; run 'zebram harden' on the VM's XML again",
 			      basename(device), ZSD_BAR, manifest->guard_bytes);
@@ -110,6 +115,7 @@ enum outcome device_up(const struct pci_address *address, const struct manifest 
 	if (err)
 		return refuse(PARAMETERS ": %s; use a module and a command of the same version",
 			      strerror(-err));
+	mtrr_allow_caching(guard_bar(rooted(PCI_DEVICES "/%s", address->text)).start);
 	err = set_override(address->text, ZSD_DRIVER);
 	err = err ?: file_write(DRIVER "/bind", "%s", address->text);
 	if (!err)
