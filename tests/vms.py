@@ -7,7 +7,6 @@ from shlex import quote
 
 from zebram_lab import Guest
 from zebram_lab.boot import System
-from zebram_lab.hammer.subject import UNCONFINED
 from zebram_lab.tools import MIB
 
 LONG_WAIT = 900
@@ -50,16 +49,10 @@ def audit(guest):
     return guest.host.run(f"zebram audit -- {quote(guest.name)}", 300, check=False)
 
 
-def unconfined(guest):
-    """Compiling a VM's AppArmor profile would take most of a start."""
-    guest.xml = guest.xml.replace("</domain>", UNCONFINED)
-    return guest
-
-
 def lightened(guest, mib=32):
     """For a VM that will not boot."""
     guest.xml = re.sub("<memory .*</memory>", f"<memory unit='M'>{mib}</memory>", guest.xml)
-    return unconfined(guest)
+    return guest.unconfine()
 
 
 def swapping_guest(host, name="guest"):

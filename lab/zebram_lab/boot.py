@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What every lab machine boots from, outer or nested: options, initramfs and command line."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -91,9 +92,18 @@ def prepare(system: System) -> Boot:
         tree = Path(scratch) / "tree"
         _write_overlay(tree / "overlay", system, kernel)
         _write_init(tree, kernel, image)
-        names = "\0".join(str(path.relative_to(tree)) for path in sorted(tree.rglob("*")))
-        call("cpio", "-o0", "-H", "newc", "-R", "0:0", "-O", "../cpio", cwd=tree, stdin=names)
-        return Boot(kernel, image, (tree.parent / "cpio").read_bytes(), cmdline)
+        return Boot(kernel, image, _pack(tree, image.disk.stat().st_mtime), cmdline)
+
+
+def _pack(tree: Path, mtime: float) -> bytes:
+    """The same files give the same bytes, so that guests can share them on their host."""
+    paths = sorted(tree.rglob("*"))
+    for path in paths:
+        os.utime(path, (mtime, mtime), follow_symlinks=False)
+    names = "\0".join(str(path.relative_to(tree)) for path in paths)
+    options = ("-o0", "-H", "newc", "-R", "0:0", "--reproducible")
+    call("cpio", *options, "-O", "../cpio", cwd=tree, stdin=names)
+    return (tree.parent / "cpio").read_bytes()
 
 
 def _write_init(tree: Path, kernel: Kernel, image: Image) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from shlex import quote
 from string import Template
+from typing import Self
 from xml.sax.saxutils import escape
 
 from .agent import Agent, Job
@@ -23,6 +24,7 @@ _NESTED_COMMAND_LINE = "noxsave"
 
 # Without Secure Boot, which would turn down the project's unsigned modules.
 _UEFI = "<os firmware='efi'><firmware><feature enabled='no' name='secure-boot'/></firmware>"
+_NO_PROFILE = "<seclabel type='none' model='apparmor'/>"
 
 
 def guest_kernel(series: str) -> list[str]:
@@ -76,6 +78,11 @@ class Guest(Shell):
 
     def harden(self, options: str = "") -> None:
         self.xml = self.host.run(f"zebram harden {options}", stdin=self.xml).stdout
+
+    def unconfine(self) -> Self:
+        """Do without an AppArmor profile, whose compiling would take most of a start."""
+        self.xml = self.xml.replace("</domain>", f"{_NO_PROFILE}</domain>")
+        return self
 
     def define(self) -> None:
         """Define the domain from `xml`, in place of any that has its name."""

@@ -49,11 +49,6 @@ def add(guest, elements, inside="domain"):
     guest.xml = guest.xml.replace(f"</{inside}>", f"{elements}</{inside}>")
 
 
-def without_apparmor(guest):
-    add(guest, "<seclabel type='none' model='apparmor'/>")
-    return guest
-
-
 def audit(server, name, options=""):
     return server.json(f"zebram audit {name} --json {options}", 300, check=False)["domains"][0]
 
@@ -79,7 +74,7 @@ def fits(guest):
 
 
 def test_a_strict_zebra_vm_and_a_fenced_one_run_side_by_side(server, guest_of):
-    zebra, fenced = guest_of("zebra"), without_apparmor(guest_of("fenced"))
+    zebra, fenced = guest_of("zebra"), guest_of("fenced").unconfine()
     zebra.xml = zebra.xml.replace("<cpu mode='host-passthrough'/>", TWO_CELLS)
     add(zebra, f"<emulator>{PATCHED}</emulator>{VIDEO_AND_ROM}", "devices")
     zebra.harden("--strict")
@@ -123,7 +118,7 @@ def test_a_strict_zebra_vm_and_a_fenced_one_run_side_by_side(server, guest_of):
 
 
 def test_a_strict_vm_does_not_start_on_the_stock_qemu(server, guest_of):
-    guest = without_apparmor(guest_of("strict"))
+    guest = guest_of("strict").unconfine()
     guest.xml = re.sub("<memory .*</memory>", "<memory unit='M'>32</memory>", guest.xml)
     guest.harden("--strict --policy fenced")
     guest.define()

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from vms import LONG_WAIT, lightened, start_paused, swap_status, unconfined, wait_until_clean
+from vms import LONG_WAIT, lightened, start_paused, swap_status, wait_until_clean
 from zebram_lab import GIB, KERNELS, MIB, Guest, Host, HostOptions, LabError, System
 from zebram_lab.guard import written_pages
 from zebram_lab.guest import guest_kernel
@@ -79,7 +79,7 @@ def check_swaps(guest):
 
 @pytest.mark.parametrize("series", CLOUD_KERNELS)
 def test_a_guest_on_the_cloud_kernel_swaps(guest_of, series):
-    guest = unconfined(guest_of("cloud", series))
+    guest = guest_of("cloud", series).unconfine()
     guest.harden()
     guest.start()
     release = guest.run("uname -r").stdout

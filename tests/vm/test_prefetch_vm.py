@@ -6,7 +6,6 @@ import time
 import pytest
 
 from zebram_lab import Guest, Host, HostOptions
-from zebram_lab.hammer.subject import UNCONFINED
 from zebram_lab.registers import Registers
 
 FILES = "/proc/zebram-prefetch"
@@ -35,7 +34,7 @@ def guest(machine):
 
 def start_paused(guest, options, confined=False):
     if not confined:
-        guest.xml = guest.xml.replace("</domain>", UNCONFINED)
+        guest.unconfine()
     guest.harden(f"--policy none {options}")
     guest.define()
     return guest.host.run("virsh start --paused guest", timeout=300, check=False)

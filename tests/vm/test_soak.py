@@ -15,7 +15,6 @@ from vms import (
     lightened,
     swap_status,
     swapping_guest,
-    unconfined,
     wait_until_clean,
 )
 from zebram_lab import KERNELS, Guest, Host, HostOptions
@@ -114,7 +113,7 @@ def test_soak(bench):
     with Host(options) as host:
         host.set_up_zebram()
         empty = host.json("zebram pool --json")
-        guest = unconfined(swapping_guest(host))
+        guest = swapping_guest(host).unconfine()
         guest.harden()
         churn = Churn(host, random.Random(1))
         with guest, ThreadPoolExecutor() as threads:

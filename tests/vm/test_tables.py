@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from vm.striped import FILES, Taker, meminfo, node_pages, pages_in
-from vms import domains, refusal, unconfined, wait_until_clean
+from vms import domains, refusal, wait_until_clean
 from zebram_lab import MIB, Guest, System
 from zebram_lab.guard import PAGE
 
@@ -44,7 +44,7 @@ def hardened(rig):
         system = System(kernel=rig.options.kernel, memory=256 * MIB, files=FILES)
         guest = guests.push(Guest(rig, name, system))
         if not confined:
-            unconfined(guest)
+            guest.unconfine()
         guest.harden(options)
         guest.define()
         return guest

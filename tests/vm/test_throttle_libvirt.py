@@ -40,7 +40,8 @@ def throttled(rig):
 
     def make(name, options="", devices="", tuning="", confined=False, system=None):
         guest = guests.push(Guest(rig, name, system))
-        tuning += "" if confined else "<seclabel type='none' model='apparmor'/>"
+        if not confined:
+            guest.unconfine()
         guest.xml = guest.xml.replace("</devices>", f"{devices}</devices>{tuning}")
         guest.harden(f"--policy none --throttle {options}")
         guest.define()

@@ -4,7 +4,6 @@
 import time
 
 from ..guest import Guest
-from ..hammer.subject import UNCONFINED
 from ..host import Host, HostOptions
 from ..machine import Options
 
@@ -16,9 +15,7 @@ def run(options: Options, rounds: int) -> dict[str, dict[str, float]]:
     with Host(HostOptions(kernel=options.kernel)) as host:
         host.set_up_zebram()
         for name in _POLICIES:
-            guest = Guest(host, name)
-            # Compiling an AppArmor profile takes five times as long as all the rest.
-            guest.xml = guest.xml.replace("</domain>", UNCONFINED)
+            guest = Guest(host, name).unconfine()
             if name != "ordinary":
                 guest.harden(f"--policy {name}")
             guest.define()

@@ -22,8 +22,6 @@ MEMORY_WINDOW = DATA / "memory-window"
 _DISK = "/sys/block/zebram0"
 _LONG_WAIT = 600
 _SMALLEST_ROW = 64 * KIB
-# AppArmor's profile takes longer to compile than the guest to boot, and moves no page.
-UNCONFINED = "<seclabel type='none' model='apparmor'/></domain>"
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ class Subject(Guest):
         self._swap_pages = ""
         self._repaired = 0
         self._owners: Owners | None = None
-        self.xml = self.xml.replace("</domain>", UNCONFINED)
+        self.unconfine()
         if protection != NONE:
             rows = f"--guard-rows {protection.guard_rows}" if protection.guard_rows else ""
             self.harden(f"--policy {protection.policy} {rows}")
