@@ -52,7 +52,8 @@ static bool stop_steps(const struct vm_names *names, GError **error)
 	bool clean = true;
 
 	for (size_t i = G_N_ELEMENTS(steps) - 1; i > 0; i--)
-		clean &= steps[i]->stop(names, clean ? error : NULL);
+		if (steps[i]->stop)
+			clean &= steps[i]->stop(names, clean ? error : NULL);
 	return clean && steps[0]->stop(names, error);
 }
 
@@ -62,7 +63,7 @@ static bool on_release(const char *name, GError **error)
 
 	if (!has_state(&names))
 		return true;
-	orphans_reap(stop_steps);
+	orphans_reap_and_lock(stop_steps);
 	return stop_steps(&names, error);
 }
 
@@ -82,7 +83,7 @@ static bool on_start(const char *name, GError **error)
 		return false;
 	if (!vm)
 		return true;
-	orphans_reap(stop_steps);
+	orphans_reap_and_lock(stop_steps);
 	/* The VM is not running, so whatever is there was left by a crash. */
 	if (has_state(&vm->names) && !stop_steps(&vm->names, error))
 		return false;
@@ -109,7 +110,7 @@ static bool on_started(const char *name, GError **error)
 
 	if (!has_state(&names))
 		return true;
-	orphans_reap(stop_steps);
+	orphans_reap_and_lock(stop_steps);
 	orphans_watch(&names, name);
 	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
 		if (steps[i]->started && !steps[i]->started(&names, error))

@@ -29,7 +29,7 @@ static bool is_orphan(const struct vm_names *names)
 		!g_file_test(names->process, G_FILE_TEST_EXISTS));
 }
 
-void orphans_reap(bool (*stop)(const struct vm_names *names, GError **error))
+void orphans_reap_and_lock(bool (*stop)(const struct vm_names *names, GError **error))
 {
 	g_autoptr(GDir) folders = NULL;
 	const char *key;

@@ -9,7 +9,7 @@
  * Calls @stop for each orphan, unless another hook is at work. A hook must call this before
  * it changes anything: from then until it exits, no other takes its VM for an orphan.
  */
-void orphans_reap(bool (*stop)(const struct vm_names *names, GError **error));
+void orphans_reap_and_lock(bool (*stop)(const struct vm_names *names, GError **error));
 
 /* Notes which process runs the VM, so that its end shows even if "release" never runs. */
 void orphans_watch(const struct vm_names *names, const char *name);

@@ -40,13 +40,7 @@ static bool isolate_launched(const struct vm *vm, pid_t qemu, GError **error)
 		      "; give the VM its AppArmor profile, without which LD_PRELOAD is dropped, or see the VM's log");
 }
 
-static bool isolate_stop(const struct vm_names *names, GError **error)
-{
-	return true;
-}
-
 const struct step isolate_step = {
 	.start = isolate_start,
 	.launched = isolate_launched,
-	.stop = isolate_stop,
 };

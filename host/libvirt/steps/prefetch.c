@@ -13,13 +13,7 @@ static bool prefetch_launched(const struct vm *vm, pid_t qemu, GError **error)
 	return !vm->settings.no_prefetch || prefetch_flag_process(qemu, error);
 }
 
-static bool prefetch_stop(const struct vm_names *names, GError **error)
-{
-	return true;
-}
-
 const struct step prefetch_step = {
 	.start = prefetch_start,
 	.launched = prefetch_launched,
-	.stop = prefetch_stop,
 };

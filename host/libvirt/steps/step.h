@@ -18,7 +18,10 @@ struct step {
 	bool (*launched)(const struct vm *vm, pid_t qemu, GError **error);
 	/* Once QEMU is up; a failure ends the VM. May be NULL. */
 	bool (*started)(const struct vm_names *names, GError **error);
-	/* Must cope with a start that never ran, or was killed at any point, and with repeats. */
+	/*
+	 * Must cope with a start that never ran, or was killed at any point, and with repeats.
+	 * NULL if start() leaves nothing of this VM's.
+	 */
 	bool (*stop)(const struct vm_names *names, GError **error);
 };
 
