@@ -22,6 +22,9 @@ swap_config_dir = get_option('prefix') / get_option('sysconfdir') / 'zebram'
 swap_manifest = declare_dependency(
   sources: files('command/keyfile.c', 'command/manifest.c', 'command/util.c'),
   include_directories: include_directories('command'))
+swap_mtrr = declare_dependency(
+  sources: files('command/mtrr.c', 'command/util.c'),
+  include_directories: include_directories('command'))
 
 executable('zebram-swap',
   files('command/device.c', 'command/main.c', 'command/mtrr.c', 'command/settings.c',

@@ -14,4 +14,7 @@
  */
 void mtrr_allow_caching(uint64_t address);
 
+/* The number of the register on this @line of /proc/mtrr if it is one to drop, or -1. */
+int mtrr_in_the_way(const char *line, uint64_t address);
+
 #endif

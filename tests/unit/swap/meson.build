@@ -20,6 +20,9 @@ fuzz_targets += {'manifest': {
   'dependencies': swap_manifest,
 }}
 
+unit_tests += {'swap-mtrr': {'sources': files('mtrr.c'), 'dependencies': swap_mtrr}}
+fuzz_targets += {'mtrr': {'sources': files('../../fuzz/mtrr.c'), 'dependencies': swap_mtrr}}
+
 unit_tests += {'swap-nbd': {
   'sources': files('nbd.c', 'fake-machine.c', 'harness.c'),
   'dependencies': swapd_protocol,
