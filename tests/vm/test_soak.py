@@ -1,22 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""VMs start, stop and are killed at random, beside a guest that swaps while its guard rows flip."""
+"""Four VMs start, stop and are killed at random, while a guest swaps to guard rows that flip."""
 
 import random
 import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from vms import (
-    Data,
-    audit,
-    lightened,
-    swap_status,
-    swapping_guest,
-    wait_until_clean,
-)
+from vms import LONG_WAIT, Data, audit, lightened, swap_status, swapping_guest, wait_until_clean
 from zebram_lab import KERNELS, Guest, Host, HostOptions
 from zebram_lab.guard import PAGE, written_pages
 
@@ -32,68 +25,77 @@ HOOK_CALLS = {
     "start": ("mkdir", "ioctl", "symlink", "mount", "write"),
     "release": ("unlink", "rmdir", "umount2", "ioctl"),
 }
-# Stands in for zebram, and kills the hook's next OPERATION where /run/kill-OPERATION says.
+# Stands in for zebram, and kills the hook's next OPERATION where /run/kill-VM-OPERATION says.
 SABOTEUR = """#!/bin/sh
-[ -e "/run/kill-$4" ] || exec /usr/sbin/zebram.real "$@"
-read -r call when <"/run/kill-$4"
-rm "/run/kill-$4"
+[ -e "/run/kill-$3-$4" ] || exec /usr/sbin/zebram.real "$@"
+read -r call when <"/run/kill-$3-$4"
+rm "/run/kill-$3-$4"
 strace -o /dev/null -e "trace=$call" -e "inject=$call:signal=KILL:when=$when" \\
     /usr/sbin/zebram.real "$@"
 status=$?
-echo $status >/run/killed
+echo $status >"/run/killed-$3"
 exit $status
 """
 
 
 class Churn:
-    """Each method starts a VM and ends it, in its own way. It returns what happened."""
+    """One VM. Each of the ways starts it and ends it, and returns what happened."""
 
-    def __init__(self, host, chance):
-        self.host, self.chance = host, chance
-        host.run(
-            "mv /usr/sbin/zebram /usr/sbin/zebram.real && install /dev/stdin /usr/sbin/zebram",
-            stdin=SABOTEUR,
-        )
-        self.names = [f"vm{number}" for number in range(len(OPTIONS))]
-        for name, options in zip(self.names, OPTIONS, strict=True):
-            vm = lightened(Guest(host, name), chance.choice((16, 24, 32)))
-            vm.harden(options)
-            vm.define()
+    def __init__(self, host, number, options):
+        self.host, self.name, self.chance = host, f"vm{number}", random.Random(number)
+        self.pid_file = f"/run/libvirt/qemu/{self.name}.pid"
+        self.start = f"start --paused {self.name}"
+        vm = lightened(Guest(host, self.name), self.chance.choice((16, 24, 32)))
+        vm.harden(options)
+        vm.define()
 
-    def once(self):
+    def repeat(self, times, stop):
         ways = (self.destroy, self.kill_qemu, self.kill_starting_qemu, self.kill_hook)
-        way, name = self.chance.choice(ways), self.chance.choice(self.names)
-        outcome = way(name)
-        self.host.run(f"until virsh domstate {name} | grep -q 'shut off'; do sleep 0.2; done")
-        return f"{way.__name__}: {outcome}"
+        outcomes = Counter()
+        while outcomes.total() < times and not stop.is_set():
+            way = self.chance.choice(ways)
+            outcomes[f"{way.__name__}: {way()}"] += 1
+            if outcomes.total() % 10 == 0:
+                print(f"{self.name}: {outcomes.total()} starts", flush=True)
+        return outcomes
 
-    def destroy(self, name):
-        self.host.virsh(f"'start --paused {name}; destroy {name}'")
+    def run(self, command, check=True):
+        return self.host.run(command, LONG_WAIT, check)
+
+    def destroy(self):
+        self.run(f"virsh {self.start} && virsh destroy {self.name}")
         return "ran"
 
-    def kill_qemu(self, name):
-        self.host.run(f"virsh start --paused {name} && kill -KILL $(cat {pid_file(name)})")
+    def kill_qemu(self):
+        self.run(f"virsh {self.start} && kill -KILL $(cat {self.pid_file})")
+        self.wait_until_off()
         return "ran"
 
-    def kill_starting_qemu(self, name):
+    def kill_starting_qemu(self):
         delay = f"sleep {self.chance.uniform(0, 0.8):.2f}"
-        launch = f"until [ -s {pid_file(name)} ]; do sleep 0.05; done"
-        killer = self.host.spawn(f"{launch}; {delay}; kill -KILL $(cat {pid_file(name)})")
-        done = self.host.run(f"virsh start --paused {name}", check=False)
+        launch = f"until [ -s {self.pid_file} ]; do sleep 0.3; done"
+        killer = self.host.spawn(f"{launch}; {delay}; kill -KILL $(cat {self.pid_file})")
+        done = self.run(f"virsh {self.start}", check=False)
         killer.wait()
+        self.wait_until_off()
         return "failed" if done.status else "ran"
 
-    def kill_hook(self, name):
+    def kill_hook(self):
         operation, calls = self.chance.choice(list(HOOK_CALLS.items()))
         call, when = self.chance.choice(calls), self.chance.randint(1, 2)
-        self.host.put(f"{call} {when}\n", f"/run/kill-{operation}")
-        self.host.run(f"virsh start --paused {name} && virsh destroy {name}", check=False)
-        status = self.host.run("cat /run/killed && rm /run/killed").stdout.strip()
-        return f"{operation} {'killed' if status == '137' else 'survived'}"
+        self.run(f"echo {call} {when} >/run/kill-{self.name}-{operation}")
+        done = self.run(f"virsh {self.start} && virsh destroy {self.name}", check=False)
+        status = self.run(f"cat /run/killed-{self.name} && rm /run/killed-{self.name}").stdout
+        outcome = f"{operation} {'killed' if status.strip() == '137' else 'survived'}"
+        assert bool(done.status) == (outcome == "start killed"), done.stderr
+        return outcome
 
-
-def pid_file(name):
-    return f"/run/libvirt/qemu/{name}.pid"
+    def wait_until_off(self):
+        # The file is cheap to watch, but goes before libvirt has called "release".
+        self.run(
+            f"while [ -e {self.pid_file} ]; do sleep 0.3; done;"
+            f"until virsh domstate {self.name} | grep -q 'shut off'; do sleep 0.3; done"
+        )
 
 
 def swap_under_flips(guest, data, chance, enough):
@@ -107,6 +109,24 @@ def swap_under_flips(guest, data, chance, enough):
     return passes, round(time.monotonic() - started)
 
 
+def soak(guest, churns):
+    """All at once, until both the starts and the time are used up, or one of them fails."""
+    stop, data = threading.Event(), Data(guest)
+    with ThreadPoolExecutor(1 + len(churns)) as threads:
+        try:
+            swapper = threads.submit(swap_under_flips, guest, data, random.Random(0), stop)
+            end = time.monotonic() + SWAP_SECONDS
+            starters = [threads.submit(vm.repeat, STARTS // len(churns), stop) for vm in churns]
+            for job in swapper, *starters:
+                job.add_done_callback(lambda job: job.exception() and stop.set())
+            outcomes = sum((starter.result() for starter in starters), Counter())
+            print(dict(outcomes), flush=True)
+            stop.wait(max(0, end - time.monotonic()))
+        finally:
+            stop.set()
+        return outcomes, *swapper.result()
+
+
 def test_soak(bench):
     bench.clear()
     options = HostOptions(kernel=KERNELS[-1], cpus=2, parallel=True, time_limit=7200)
@@ -115,25 +135,17 @@ def test_soak(bench):
         empty = host.json("zebram pool --json")
         guest = swapping_guest(host).unconfine()
         guest.harden()
-        churn = Churn(host, random.Random(1))
-        with guest, ThreadPoolExecutor() as threads:
-            enough = threading.Event()
-            swapper = threads.submit(swap_under_flips, guest, Data(guest), random.Random(2), enough)
-            outcomes, end = Counter(), time.monotonic() + SWAP_SECONDS
-            try:
-                for number in range(1, STARTS + 1):
-                    outcomes[churn.once()] += 1
-                    assert not swapper.done(), swapper.result()
-                    if number % 20 == 0:
-                        print(f"{number} starts: {dict(outcomes)}", flush=True)
-                wait([swapper], max(0, end - time.monotonic()))
-            finally:
-                enough.set()
-            passes, seconds = swapper.result()
+        churns = [Churn(host, *each) for each in enumerate(OPTIONS)]
+        replace = "mv /usr/sbin/zebram /usr/sbin/zebram.real && install /dev/stdin /usr/sbin/zebram"
+        host.run(replace, stdin=SABOTEUR)
+        with guest:
+            outcomes, passes, seconds = soak(guest, churns)
             status = swap_status(guest)
             print(f"{passes} passes in {seconds} s: {status}")
+            assert outcomes.total() == STARTS and seconds >= SWAP_SECONDS
             assert status["repaired"] > passes and status["lost"] == 0
             assert audit(guest).status == 0
+        # The guest's own release has also done the work of any that was killed.
         wait_until_clean(host)
         assert outcomes["kill_hook: start killed"] and outcomes["kill_hook: release killed"]
         assert outcomes["kill_starting_qemu: failed"]
