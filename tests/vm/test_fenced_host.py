@@ -30,7 +30,7 @@ TWO_CELLS = (
 @pytest.fixture(scope="module")
 def server(boot):
     server = boot(full=True, nodes=2, files={PATCHED: patched_qemu()}, time_limit=900)
-    server.put(f"{PATCHED} rmix,\n", "/etc/apparmor.d/abstractions/libvirt-qemu.d/qemu-zebram")
+    server.put(f"{PATCHED} rmix,\n", "/etc/apparmor.d/local/abstractions/libvirt-qemu")
     server.run(
         "{ test -d /sys/kernel/debug/kvm || mount -t debugfs none /sys/kernel/debug; } &&"
         " modprobe zebram && zebram pool reserve --map haswell-2ch-1dimm-2rank,board=flat"
