@@ -51,6 +51,7 @@ class Guest(Shell):
         if uefi and "ovmf" not in packages:
             raise LabError(f"{name}: its host has no UEFI firmware; add ovmf to its packages")
         self.system = system
+        self._uefi = uefi
         self._relay: Job
         # Short and plain, whatever the domain's name.
         stem = f"lab-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
@@ -97,6 +98,10 @@ class Guest(Shell):
 
     def connect(self) -> None:
         """Wait for the agent of a domain that is already started."""
+        if self._uefi:
+            # Newer OVMF drives the agent's port itself, and would swallow our first request.
+            booted = f"grep -q 'zebram-lab: init' {self._console}"
+            self.host.run(f"until {booted}; do sleep 1; done", BOOT_TIMEOUT)
         self._agent = Agent(lambda data: self._relay.write(data), self._explain)
         self._attach(self._agent)
 

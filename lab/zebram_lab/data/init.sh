@@ -37,6 +37,7 @@ find_port() {
 /busybox mount -t proc proc /proc
 mount -t devtmpfs dev /dev
 mount -t sysfs sys /sys
+echo "zebram-lab: init" >/dev/console
 for module in /modules/*; do
 	insmod "$module"
 done
