@@ -32,9 +32,8 @@ def toucher():
     )
 
 
-@pytest.fixture(scope="module")
-def machine(boot):
-    machine = boot(memory=768 * MIB, nodes=2, cpus=2, files={"/toucher": toucher()}, time_limit=600)
+def with_pool(boot, **options):
+    machine = boot(memory=768 * MIB, nodes=2, time_limit=600, **options)
     machine.run(
         "modprobe -a zebram kvm_amd &&"
         " { test -d /sys/kernel/debug/kvm || mount -t debugfs none /sys/kernel/debug; } &&"
@@ -43,12 +42,19 @@ def machine(boot):
     return machine
 
 
+@pytest.fixture(scope="module")
+def machine(boot):
+    """One CPU: when two take turns under QEMU 10, a nested guest's firmware sometimes crashes."""
+    return with_pool(boot, files={"/toucher": toucher()})
+
+
 def pool_by_node(machine):
     extents = machine.json("zebram pool --json")["extents"]
     return [sum(e["bytes"] for e in extents if e["node"] == node) for node in (0, 1)]
 
 
-def test_a_size_is_shared_between_the_nodes_as_it_grows(machine):
+def test_a_size_is_shared_between_the_nodes_as_it_grows(boot):
+    machine = with_pool(boot, cpus=2)
     first = pool_by_node(machine)
     machine.run("zebram pool reserve --size 192M --save")
     second = pool_by_node(machine)
