@@ -98,10 +98,10 @@ class Churn:
         )
 
 
-def swap_under_flips(guest, data, chance, enough):
+def swap_under_flips(guest, data, chance, stop):
     """Flips bits where the guest has written, and has it read everything, over and over."""
     started, passes = time.monotonic(), 0
-    while not enough.is_set():
+    while time.monotonic() - started < SWAP_SECONDS and not stop.is_set():
         for page in chance.sample(list(written_pages(guest)), FLIPS_PER_PASS):
             guest.host.flip(page + chance.randrange(PAGE), chance.randrange(8))
         data.check()
@@ -115,22 +115,20 @@ def soak(guest, churns):
     with ThreadPoolExecutor(1 + len(churns)) as threads:
         try:
             swapper = threads.submit(swap_under_flips, guest, data, random.Random(0), stop)
-            end = time.monotonic() + SWAP_SECONDS
             starters = [threads.submit(vm.repeat, STARTS // len(churns), stop) for vm in churns]
             for job in swapper, *starters:
                 job.add_done_callback(lambda job: job.exception() and stop.set())
             outcomes = sum((starter.result() for starter in starters), Counter())
             print(dict(outcomes), flush=True)
-            stop.wait(max(0, end - time.monotonic()))
+            return outcomes, *swapper.result()
         finally:
             stop.set()
-        return outcomes, *swapper.result()
 
 
 def test_soak(bench):
     bench.clear()
-    options = HostOptions(kernel=KERNELS[-1], cpus=2, parallel=True, time_limit=7200)
-    with Host(options) as host:
+    # One CPU: with a thread for each of two, the host's kernel died in its exception entry code.
+    with Host(HostOptions(kernel=KERNELS[-1], time_limit=7200)) as host:
         host.set_up_zebram()
         empty = host.json("zebram pool --json")
         guest = swapping_guest(host).unconfine()
