@@ -17,7 +17,8 @@ pytestmark = pytest.mark.soak
 
 STARTS = 200
 SWAP_SECONDS = 20 * 60
-FLIPS_PER_PASS = 200
+FLIP_INTERVAL = 0.5
+FLIPS_PER_BATCH = 100
 OPTIONS = ("", "--policy fenced", "--guard-rows 2", "--swap none")
 
 # The system calls with which the hook changes the host.
@@ -98,31 +99,47 @@ class Churn:
         )
 
 
-def swap_under_flips(guest, data, chance, stop):
-    """Flips bits where the guest has written, and has it read everything, over and over."""
+def swap(data, stop):
+    """Has the guest read everything, over and over. Returns the passes and their time."""
     started, passes = time.monotonic(), 0
     while time.monotonic() - started < SWAP_SECONDS and not stop.is_set():
-        for page in chance.sample(list(written_pages(guest)), FLIPS_PER_PASS):
-            guest.host.flip(page + chance.randrange(PAGE), chance.randrange(8))
         data.check()
         passes += 1
+        print(f"swap: {passes} passes", flush=True)
     return passes, round(time.monotonic() - started)
+
+
+def flip(guest, stop):
+    """Flips bits where the guest has written, until told to stop. Returns how many."""
+    chance, flips = random.Random(0), 0
+    while not stop.is_set():
+        for page in chance.sample(list(written_pages(guest)), FLIPS_PER_BATCH):
+            guest.host.flip(page + chance.randrange(PAGE), chance.randrange(8))
+            flips += 1
+            stop.wait(FLIP_INTERVAL)
+    return flips
 
 
 def soak(guest, churns):
     """All at once, until both the starts and the time are used up, or one of them fails."""
-    stop, data = threading.Event(), Data(guest)
-    with ThreadPoolExecutor(1 + len(churns)) as threads:
+    stop, swapped, data = threading.Event(), threading.Event(), Data(guest)
+    with ThreadPoolExecutor(2 + len(churns)) as threads:
         try:
-            swapper = threads.submit(swap_under_flips, guest, data, random.Random(0), stop)
+            swapper = threads.submit(swap, data, stop)
+            swapper.add_done_callback(lambda _: swapped.set())
+            flipper = threads.submit(flip, guest, swapped)
             starters = [threads.submit(vm.repeat, STARTS // len(churns), stop) for vm in churns]
-            for job in swapper, *starters:
+            for job in swapper, flipper, *starters:
                 job.add_done_callback(lambda job: job.exception() and stop.set())
             outcomes = sum((starter.result() for starter in starters), Counter())
             print(dict(outcomes), flush=True)
-            return outcomes, *swapper.result()
+            passes, seconds = swapper.result()
+            flips = flipper.result()
         finally:
             stop.set()
+    data.check()
+    print(f"{passes} passes in {seconds} s, under {flips} flips")
+    return outcomes, seconds, flips
 
 
 def test_soak(bench):
@@ -137,11 +154,12 @@ def test_soak(bench):
         replace = "mv /usr/sbin/zebram /usr/sbin/zebram.real && install /dev/stdin /usr/sbin/zebram"
         host.run(replace, stdin=SABOTEUR)
         with guest:
-            outcomes, passes, seconds = soak(guest, churns)
+            outcomes, seconds, flips = soak(guest, churns)
             status = swap_status(guest)
-            print(f"{passes} passes in {seconds} s: {status}")
+            print(status)
             assert outcomes.total() == STARTS and seconds >= SWAP_SECONDS
-            assert status["repaired"] > passes and status["lost"] == 0
+            # Many flips hit freed space, or a record that is dropped unread.
+            assert status["repaired"] > flips // 10 and status["lost"] == 0
             assert audit(guest).status == 0
         # The guest's own release has also done the work of any that was killed.
         wait_until_clean(host)
