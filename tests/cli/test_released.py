@@ -7,14 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from cli.test_harden import canonical
+
 RELEASED = Path(__file__).parent / "released"
 HARDENED = sorted(path for path in RELEASED.glob("*/*.xml") if path.name != "original.xml")
 GIB = 1 << 30
 each_vm = pytest.mark.parametrize("path", HARDENED, ids=lambda p: f"{p.parent.name}/{p.stem}")
-
-
-def canonical(xml):
-    return ET.canonicalize(xml, with_comments=True)
 
 
 def settings(xml):
