@@ -110,6 +110,7 @@ u64 zstore_backing_fetch(struct zstore_worker *worker, u32 nr, struct zstore_rec
 
 	zstore_index_get_seal(&store->index, nr, &record->seal);
 	record->extent = zstore_backing_extent(store, nr);
+	record->repairs = store->index.slots[nr].repairs;
 	return zstore_guard_read(&store->guard, record->extent, worker->codec->record);
 }
 

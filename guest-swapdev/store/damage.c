@@ -10,28 +10,33 @@ static bool is_current(const struct zstore_slot *slot, const struct zstore_recor
 /*
  * Puts the repaired record back, so that flips do not add up until they are too
  * many. Its place is looked up again, as another reader may have moved it.
+ * Returns false if another worker fetched the same damage and was here first.
  */
-static void rewrite(struct zstore_worker *worker, const struct zstore_record *record)
+static bool rewrite(struct zstore_worker *worker, const struct zstore_record *record)
 {
 	struct zstore *store = worker->store;
 	u32 nr = record->seal.slot;
 
 	for (;;) {
+		struct zstore_slot *slot = zstore_index_lock(&store->index, nr);
+		bool first = slot->repairs == record->repairs;
 		u64 wait_ns = 0;
 
-		if (is_current(zstore_index_lock(&store->index, nr), record))
+		if (first && is_current(slot, record))
 			wait_ns =
 				zstore_guard_write(&store->guard, zstore_backing_extent(store, nr),
 						   worker->codec->record);
+		if (first && !wait_ns)
+			slot->repairs++;
 		zstore_index_unlock(&store->index, nr);
 		if (!wait_ns)
-			return;
+			return first;
 		zstore_backing_wait(worker, wait_ns);
 	}
 }
 
-/* Moves the worker's sound record out of a retired span. False if it stays where it is. */
-static bool evacuate(struct zstore_worker *worker, const struct zstore_record *record)
+/* Moves the worker's sound record out of a retired span, if there is room. */
+static void evacuate(struct zstore_worker *worker, const struct zstore_record *record)
 {
 	struct zstore *store = worker->store;
 	struct zstore_extent extent = record->extent;
@@ -39,14 +44,13 @@ static bool evacuate(struct zstore_worker *worker, const struct zstore_record *r
 
 	if (!zstore_space_is_retired(&store->space, extent.span) ||
 	    zstore_backing_place(worker, &extent))
-		return false;
+		return;
 
 	if (is_current(zstore_index_lock(&store->index, nr), record))
 		zstore_backing_move(store, nr, extent);
 	else
 		zstore_space_release(&store->space, extent);
 	zstore_index_unlock(&store->index, nr);
-	return true;
 }
 
 /* Returns false if the loss was known: a page is lost once, however often it is asked for. */
@@ -85,10 +89,9 @@ static void report(struct zstore_worker *worker, const struct zstore_record *rec
 void zstore_damage_handle(struct zstore_worker *worker, const struct zstore_record *record,
 			  int result)
 {
-	if (result > 0) {
+	if (result > 0 && rewrite(worker, record)) {
 		report(worker, record, result);
-		if (!evacuate(worker, record))
-			rewrite(worker, record);
+		evacuate(worker, record);
 	} else if (result == -EBADMSG && mark_lost(worker->store, record)) {
 		report(worker, record, 0);
 	}

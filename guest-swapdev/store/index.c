@@ -36,9 +36,11 @@ void zstore_index_set_state(struct zstore_index *index, u32 nr, enum zstore_stat
 
 void zstore_index_clear(struct zstore_index *index, u32 nr)
 {
+	struct zstore_slot *slot = &index->slots[nr];
+
 	zstore_index_set_state(index, nr, ZSTORE_EMPTY);
-	zstore_index_stripe_of(index, nr)->compressed_bytes -= index->slots[nr].length;
-	memset(&index->slots[nr], 0, sizeof(index->slots[nr]));
+	zstore_index_stripe_of(index, nr)->compressed_bytes -= slot->length;
+	*slot = (struct zstore_slot){ .repairs = slot->repairs };
 }
 
 void zstore_index_set_record(struct zstore_index *index, const struct zint_seal *seal,

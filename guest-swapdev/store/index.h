@@ -30,6 +30,7 @@ struct zstore_slot {
 	u8 state : 3;
 	u8 was_read : 1; /* the record has been read from guard memory */
 	u8 lost : 1;	 /* the record has been reported as beyond repair */
+	u8 repairs : 3;	 /* of this slot's records, past ones too; it wraps */
 };
 
 /* Totals lie beside the lock that a change holds anyway, and so cost no shared line. */

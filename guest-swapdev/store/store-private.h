@@ -73,6 +73,7 @@ static inline void zstore_count(struct zstore_worker *worker, enum zstore_event 
 struct zstore_record {
 	struct zint_seal seal;
 	struct zstore_extent extent;
+	u8 repairs; /* the slot's count when the record was fetched */
 };
 
 /* backing.c: pages as records in guard memory. */

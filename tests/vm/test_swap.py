@@ -93,12 +93,6 @@ class SwapGuest:
             memory.madvise(mmap.MADV_REMOVE)
 
 
-def enable_for_counting(guest, profile):
-    """A flip counts twice if the background scrubber meets it while a read is repairing it."""
-    options = f"--no-swapon --profile {profile} --cache-size 4K --scrub-seconds 0"
-    guest.run(f"zebram-swap enable {options}")
-
-
 def noise(pages):
     return random.Random(pages).randbytes(pages * PAGE)
 
@@ -175,7 +169,7 @@ def test_parts_of_pages_are_refused_or_left_alone(guest):
 
 @pytest.mark.parametrize("profile", PROFILES)
 def test_flips_are_repaired_counted_and_announced(guest, profile):
-    enable_for_counting(guest, profile)
+    guest.run(f"zebram-swap enable --no-swapon --profile {profile} --cache-size 4K")
     data = noise(256)
     guest.store(data)
     assert guest.read(0, 256) == digest(data)
@@ -220,7 +214,7 @@ def test_damage_beyond_repair_is_an_error_and_never_wrong_bytes(guest, profile):
 
 def survives_a_burst(guest, profile):
     """Four bytes in each code word of the first record, which even `light` corrects."""
-    enable_for_counting(guest, profile)
+    guest.run(f"zebram-swap enable --no-swapon --profile {profile} --cache-size 4K")
     data = noise(1) + b"".join(noise(size)[: size * 200].ljust(PAGE) for size in range(1, 20))
     guest.store(data)
     guest.damage(guest.used_offsets()[0], b"\xff" * 128)

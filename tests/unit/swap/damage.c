@@ -49,6 +49,57 @@ static void flips_are_repaired_reported_and_healed(void **state)
 	close_store(store, &config);
 }
 
+static struct zstore *shared;
+
+static void read_slot_0(void)
+{
+	expect_page(shared, 0, 1, 1000);
+}
+
+static void read_and_free_slot_0(void)
+{
+	read_slot_0();
+	assert_int_equal(zstore_discard(shared, 0), 0);
+}
+
+/* The scrubber's own read uses up the lines, so @overtake runs while it waits to write. */
+static u64 repairs_when_overtaken_by(void (*overtake)(void))
+{
+	struct zstore_config config = make_config(8);
+	u32 cursor = 0;
+	u64 repairs;
+
+	config.workers = 2;
+	config.line_limit = ZSTORE_MIN_LINE_LIMIT;
+	shared = open_store(&config);
+	write_page(shared, 0, 1, 1000);
+	flip_bit(record_of(shared, &config, 0), 0);
+	advance_clock(2 * ZSTORE_DEFAULT_WINDOW_NS);
+
+	machine.on_sleep = overtake;
+	zstore_scrub(shared, &cursor, 1);
+	assert_null(machine.on_sleep);
+	repairs = stats_of(shared).repaired;
+	close_store(shared, &config);
+	return repairs;
+}
+
+static void a_flip_that_two_workers_find_counts_once(void **state)
+{
+	assert_int_equal(repairs_when_overtaken_by(read_slot_0), 1);
+	assert_int_equal(repairs_when_overtaken_by(read_and_free_slot_0), 1);
+}
+
+static void free_slot_0(void)
+{
+	assert_int_equal(zstore_discard(shared, 0), 0);
+}
+
+static void a_flip_counts_though_its_page_is_freed_meanwhile(void **state)
+{
+	assert_int_equal(repairs_when_overtaken_by(free_slot_0), 1);
+}
+
 static void damage_beyond_repair_loses_one_page_once(void **state)
 {
 	struct zstore_config config;
@@ -149,6 +200,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(flips_are_repaired_reported_and_healed),
+		cmocka_unit_test(a_flip_that_two_workers_find_counts_once),
+		cmocka_unit_test(a_flip_counts_though_its_page_is_freed_meanwhile),
 		cmocka_unit_test(damage_beyond_repair_loses_one_page_once),
 		cmocka_unit_test(an_old_record_is_refused),
 		cmocka_unit_test(the_record_of_another_slot_is_refused),
