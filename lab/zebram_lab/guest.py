@@ -151,7 +151,16 @@ class Guest(Shell):
             self.host.check()
         except LabError as error:
             return error
-        return super()._explain(what)
+        return super()._explain(f"{what}\n{self._state()}")
+
+    def _state(self) -> str:
+        """Whether the guest is paused, halted or spinning, which its console cannot tell."""
+        domain = f"--domain {quote(self.name)}"
+        registers = f"virsh -q qemu-monitor-command {domain} --hmp info registers -a | grep IP="
+        with suppress(LabError):
+            command = f"virsh -q domstate --reason {domain}; {registers}"
+            return self.host.run(command, check=False).stdout.strip()
+        return "libvirt does not answer either"
 
     def _find_kernel(self) -> tuple[str, str]:
         """The paths on the host of the disk with this guest's modules, and of its kernel."""
