@@ -12,6 +12,7 @@ import pytest
 from vms import LONG_WAIT, Data, audit, lightened, swap_status, swapping_guest, wait_until_clean
 from zebram_lab import KERNELS, Guest, Host, HostOptions
 from zebram_lab.guard import PAGE, written_pages
+from zebram_lab.qemu import patched_qemu
 
 pytestmark = pytest.mark.soak
 
@@ -145,7 +146,8 @@ def soak(guest, churns):
 def test_soak(bench):
     bench.clear()
     # One CPU: with a thread for each of two, the host's kernel died in its exception entry code.
-    with Host(HostOptions(kernel=KERNELS[-1], time_limit=7200)) as host:
+    # The stock emulator can deliver a nested guest's interrupt twice, which a long run would meet.
+    with Host(HostOptions(kernel=KERNELS[-1], qemu=patched_qemu(), time_limit=7200)) as host:
         host.set_up_zebram()
         empty = host.json("zebram pool --json")
         guest = swapping_guest(host).unconfine()
