@@ -15,6 +15,7 @@
 #define PAGE_WORDS 512
 #define MAX_PAGES (1UL << 18)
 #define PFN_MASK ((UINT64_C(1) << 55) - 1)
+#define PRESENT (UINT64_C(1) << 63)
 
 /* Each page starts with its number from 1, by which it can be recognised from outside. */
 static size_t take(uint64_t *start, size_t taken, size_t more)
@@ -24,17 +25,25 @@ static size_t take(uint64_t *start, size_t taken, size_t more)
 	return taken + more;
 }
 
+/* A page that compaction is moving has no frame. Reading from it waits until it has. */
+static uint64_t frame_of(const volatile uint64_t *page, int pagemap)
+{
+	uint64_t entry;
+
+	do {
+		(void)*page;
+		if (pread(pagemap, &entry, sizeof(entry), (uintptr_t)page / PAGE_WORDS) !=
+		    sizeof(entry))
+			err(1, "pagemap");
+	} while (!(entry & PRESENT));
+	return entry & PFN_MASK;
+}
+
 static void print_frames(const uint64_t *start, size_t pages, int pagemap)
 {
-	uint64_t *entries = calloc(pages + 1, sizeof(*entries)); /* never of size 0 */
-	ssize_t bytes = pages * sizeof(*entries);
-
-	if (!entries || pread(pagemap, entries, bytes, (uintptr_t)start / PAGE_WORDS) != bytes)
-		err(1, "pagemap");
 	for (size_t i = 0; i < pages; i++)
-		printf("%" PRIu64 " ", entries[i] & PFN_MASK);
+		printf("%" PRIu64 " ", frame_of(start + i * PAGE_WORDS, pagemap));
 	putchar('\n');
-	free(entries);
 }
 
 int main(void)
