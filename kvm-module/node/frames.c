@@ -3,10 +3,13 @@
 #include <linux/gfp.h>
 #include <linux/memory_hotplug.h>
 #include <linux/mm.h>
+#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/workqueue.h>
+
+#include <asm/pgalloc.h>
 
 #include "frames.h"
 
@@ -43,6 +46,50 @@ static void survey(struct znode *node)
 	}
 }
 
+/*
+ * In a kernel that can isolate page tables, the top table of an address space is
+ * a block of two frames. The second has no count of its own, so we pin it by
+ * keeping the mm_struct, which holds on to none of the process's other memory.
+ */
+static void pin_pgd(struct znode *node, struct mm_struct *mm)
+{
+	unsigned long index = PHYS_PFN(__pa(mm->pgd)) + 1 - node->first_pfn;
+
+	if (!PGD_ALLOCATION_ORDER || index >= node->nr_frames ||
+	    node->frames[index] != ZEBRAM_FRAME_LOOSE ||
+	    xa_insert(&node->mms, index, mm, GFP_ATOMIC | __GFP_NOWARN))
+		return;
+	mmgrab(mm);
+	node->frames[index] = ZEBRAM_FRAME_PINNED;
+}
+
+static void pin_task_pgds(struct znode *node)
+{
+	struct task_struct *process, *thread;
+
+	rcu_read_lock();
+	for_each_process_thread(process, thread) {
+		task_lock(thread);
+		if (thread->mm)
+			pin_pgd(node, thread->mm);
+		task_unlock(thread);
+	}
+	rcu_read_unlock();
+}
+
+/* A CPU goes on using the tables of the last process that it ran, even of one that has ended. */
+static void pin_lazy_pgd(struct znode *node)
+{
+	struct mm_struct *mm;
+
+	preempt_disable();
+	mm = current->active_mm;
+	mmgrab(mm);
+	preempt_enable();
+	pin_pgd(node, mm);
+	mmdrop(mm);
+}
+
 static void sweep_order(struct znode *node, gfp_t mobility, unsigned int order)
 {
 	struct page *page;
@@ -56,6 +103,7 @@ static void sweep_order(struct znode *node, gfp_t mobility, unsigned int order)
 
 static long sweep_here(void *node)
 {
+	pin_lazy_pgd(node);
 	for (int order = pageblock_order; order >= 0; order--) {
 		sweep_order(node, __GFP_MOVABLE, order);
 		sweep_order(node, __GFP_RECLAIMABLE, order);
@@ -106,7 +154,7 @@ static void vacate(struct znode *node)
  * Every owner of a page must put up with the references that walkers of frames
  * take. We keep ours, so that a page which its owner frees ends with us and not
  * on a free list. Frames without a count of their own stay loose: hugetlb's
- * spares, and the tails of blocks that are not compound.
+ * spares, and the tails of other blocks that are not compound.
  */
 static void pin(struct znode *node)
 {
@@ -151,6 +199,7 @@ struct znode *znode_take(int nid)
 	node->nid = nid;
 	node->first_pfn = node_start_pfn(nid);
 	node->nr_frames = nr_frames;
+	xa_init(&node->mms);
 
 	survey(node);
 	vacate(node);
@@ -160,6 +209,7 @@ struct znode *znode_take(int nid)
 	}
 	for (int round = 0; round < ROUNDS; round++) {
 		sweep(node);
+		pin_task_pgds(node);
 		pin(node);
 	}
 	return node;
@@ -168,8 +218,12 @@ struct znode *znode_take(int nid)
 void znode_return(struct znode *node)
 {
 	for (unsigned long i = 0, step; i < node->nr_frames; i += step) {
+		struct mm_struct *mm = xa_erase(&node->mms, i);
+
 		step = 1;
-		if (node->frames[i] == ZEBRAM_FRAME_HELD) {
+		if (mm) {
+			mmdrop(mm);
+		} else if (node->frames[i] == ZEBRAM_FRAME_HELD) {
 			__free_page(page_at(node, i));
 		} else if (node->frames[i] == ZEBRAM_FRAME_PINNED) {
 			/* One reference, on the head; it has kept the page from being split. */

@@ -3,13 +3,16 @@
 #ifndef ZEBRAM_NODE_FRAMES_H
 #define ZEBRAM_NODE_FRAMES_H
 
+#include <linux/xarray.h>
+
 #include "uapi/zebram-node.h"
 
 /* The caller serializes all use of one. */
 struct znode {
 	int nid;
 	unsigned long first_pfn, nr_frames;
-	u8 frames[]; /* enum zebram_frame */
+	struct xarray mms; /* by index in @frames: the mm_struct that pins the frame */
+	u8 frames[];	   /* enum zebram_frame */
 };
 
 /* Returns an ERR_PTR() as described for ZEBRAM_NODE_TAKE. */

@@ -3,6 +3,7 @@
 
 import csv
 from array import array
+from contextlib import ExitStack
 
 import pytest
 
@@ -35,6 +36,13 @@ def audit(machine, pid, options=""):
     return machine.json(f"zebram audit --pid {pid} --json {options}", check=False)
 
 
+def free_pages(machine):
+    """The addresses of all free frames. Each refresh empties more of a CPU's own lists."""
+    machine.run("for i in $(seq 200); do echo 1 >/proc/sys/vm/stat_refresh; done")
+    flags = array("Q", machine.get("/proc/kpageflags"))
+    return {frame * PAGE for frame, bits in enumerate(flags) if bits & KPF_BUDDY}
+
+
 @pytest.mark.long
 def test_with_one_node_nothing_runs_and_the_boot_option_is_printed(boot):
     machine = boot(files=FILES)
@@ -65,6 +73,21 @@ def test_a_node_that_is_refused_is_left_as_it_was(boot):
         assert set(taker.take(len(safe) * 2 // 3).pages()) <= safe
 
 
+def test_processes_older_than_the_stripes_free_nothing_into_them(boot):
+    """The control is a spare huge page, which the module cannot keep."""
+    machine = two_nodes(boot)
+    spares = "/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages"
+    machine.run(f"echo 1 >{spares}")
+    with ExitStack() as elders:
+        for _ in range(8):
+            elders.enter_context(Taker(machine, "exec numactl --membind 1 run-pages")).take(10)
+        machine.run(f"modprobe zebram-node && node-abi && {STRIPE}")
+    unguarded = node_pages(machine, "pinned") | node_pages(machine, "loose")
+    assert not free_pages(machine) & unguarded
+    machine.run(f"echo 0 >{spares}")
+    assert free_pages(machine) & unguarded
+
+
 @pytest.fixture(scope="module")
 def machine(boot):
     machine = two_nodes(boot)
@@ -87,8 +110,7 @@ def test_a_striped_node_stays_so(machine):
 
 def test_only_safe_frames_are_free(machine, safe):
     others = set().union(*(node_pages(machine, state) for state in ("held", "pinned", "loose")))
-    flags = array("Q", machine.get("/proc/kpageflags"))
-    free = {frame * PAGE for frame, bits in enumerate(flags) if bits & KPF_BUDDY}
+    free = free_pages(machine)
     assert free & safe and not free & others
 
 
