@@ -44,6 +44,7 @@ UNATTENDED = {
 def _least_debian():
     command = [
         *("mmdebstrap", "--variant=apt", "--mode=root", "--skip=cleanup/apt/lists"),
+        "--include=passwd",  # for useradd; Debian 13 can do without it
         *(f"--aptopt={line}" for line in apt.network_settings().splitlines()),
         '--aptopt=APT::Install-Recommends "false";',
         "--dpkgopt=force-unsafe-io",
