@@ -7,6 +7,7 @@ host_sources += files(
   'steps/domain.c', 'steps/folder.c', 'steps/gate.c', 'steps/guard.c', 'steps/isolate.c',
   'steps/manifest.c', 'steps/prefetch.c', 'steps/ram.c', 'steps/strict.c', 'steps/swapd.c',
   'steps/throttle.c')
+host_sources += files('reverts.c')
 host_deps += swapd_interface
 
 configure_file(input: 'hook.in', output: 'zebram',
