@@ -4,6 +4,7 @@
 #include "core/command.h"
 #include "core/file.h"
 #include "libvirt/harden.h"
+#include "libvirt/reverts.h"
 
 static bool filter(const char *path, const struct choices *choices, bool undo, GError **error)
 {
@@ -21,6 +22,7 @@ static bool filter(const char *path, const struct choices *choices, bool undo, G
 	}
 	for (unsigned int i = 0; i < notes->len; i++)
 		notice("%s", (const char *)notes->pdata[i]);
+	reverts_expect(output);
 	fputs(output, stdout);
 	return true;
 }

@@ -8,6 +8,7 @@
 #include "core/size.h"
 #include "libvirt/harden.h"
 #include "libvirt/orphans.h"
+#include "libvirt/reverts.h"
 #include "libvirt/steps/step.h"
 
 /* More than libvirt accepts, so that no other VM meets a limit of ours. */
@@ -38,6 +39,16 @@ static bool load(const char *name, struct vm **vm, GError **error)
 		return bad_input(error, "the XML is that of '%s'; give this VM's own",
 				 parsed->name);
 	*vm = g_steal_pointer(&parsed);
+	return true;
+}
+
+/* As load(), for a VM that is about to start. */
+static bool admit(const char *name, struct vm **vm, GError **error)
+{
+	if (!load(name, vm, error))
+		return false;
+	if (!*vm)
+		return reverts_admit(name, error);
 	return harden_verify(*vm, error);
 }
 
@@ -61,6 +72,7 @@ static bool on_release(const char *name, GError **error)
 {
 	struct vm_names names = vm_names_of(name);
 
+	reverts_watch(name);
 	if (!has_state(&names))
 		return true;
 	orphans_reap_and_lock(stop_steps);
@@ -72,17 +84,18 @@ static bool on_prepare(const char *name, GError **error)
 {
 	g_autoptr(vm_t) vm = NULL;
 
-	return load(name, &vm, error);
+	return admit(name, &vm, error);
 }
 
 static bool on_start(const char *name, GError **error)
 {
 	g_autoptr(vm_t) vm = NULL;
 
-	if (!load(name, &vm, error))
+	if (!admit(name, &vm, error))
 		return false;
 	if (!vm)
 		return true;
+	reverts_watch(name);
 	orphans_reap_and_lock(stop_steps);
 	/* The VM is not running, so whatever is there was left by a crash. */
 	if (has_state(&vm->names) && !stop_steps(&vm->names, error))
@@ -106,14 +119,17 @@ bool steps_launched(const struct vm *vm, pid_t qemu, GError **error)
 
 static bool on_started(const char *name, GError **error)
 {
-	struct vm_names names = vm_names_of(name);
+	g_autoptr(vm_t) vm = NULL;
 
-	if (!has_state(&names))
+	if (!load(name, &vm, error))
+		return false;
+	/* Under the name of a VM that is not hardened, any state is left from an earlier run. */
+	if (!vm || !has_state(&vm->names))
 		return true;
 	orphans_reap_and_lock(stop_steps);
-	orphans_watch(&names, name);
+	orphans_watch(&vm->names, name);
 	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
-		if (steps[i]->started && !steps[i]->started(&names, error))
+		if (steps[i]->started && !steps[i]->started(&vm->names, error))
 			return false;
 	return true;
 }
