@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 host_deps = [dependency('glib-2.0'), dependency('libxml-2.0'), json_c, remapper, zebram_uapi]
 host_sources = files('core/command.c', 'core/error.c', 'core/file.c', 'core/json.c', 'core/size.c')
+host_sources += files('core/lock.c')
 
 subdir('map')
 subdir('pool')

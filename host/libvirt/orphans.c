@@ -2,15 +2,17 @@
 /*
  * A start makes the manifest last, and a release removes it first. So while no hook is at
  * work, a VM's folder without one is an orphan, as is one whose QEMU has gone. Hooks at work
- * share a lock on VM_FOLDERS.
+ * share a lock on HOOK_LOCK.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include "audit/qemu.h"
+#include "core/lock.h"
 #include "libvirt/orphans.h"
+
+#define HOOK_LOCK "/run/zebram/hook.lock"
 
 void orphans_watch(const struct vm_names *names, const char *name)
 {
@@ -35,9 +37,8 @@ void orphans_reap_and_lock(bool (*stop)(const struct vm_names *names, GError **e
 	const char *key;
 	int lock;
 
-	/* The first step reports why there can be no such folder. */
-	g_mkdir_with_parents(VM_FOLDERS, 0755);
-	lock = open(VM_FOLDERS, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	/* The first step reports why nothing can be made there. */
+	lock = lock_file_open(HOOK_LOCK);
 	if (lock < 0)
 		return;
 	if (!flock(lock, LOCK_EX | LOCK_NB))
