@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """KVM's own table pages, with and without `harden --isolate`.
 
-The module in kvm-roots/ names the top tables. The others are found by walking RAM from outside.
+The lab's module kvm-roots names the top tables. The others are found by walking RAM from outside.
 """
 
 import re
 import struct
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
@@ -15,6 +14,7 @@ from vm.striped import FILES, Taker, meminfo, node_pages, pages_in
 from vms import domains, refusal, wait_until_clean
 from zebram_lab import MIB, Guest, System
 from zebram_lab.guard import PAGE
+from zebram_lab.kvm import KVM_ROOTS
 
 pytestmark = pytest.mark.long
 
@@ -30,7 +30,7 @@ def rig(boot):
         memory=2560 * MIB,
         cmdline="numa=fake=2 systemd.wants=zebram-node.service",
         files=FILES,
-        modules=[Path(__file__).parent / "kvm-roots"],
+        modules=[KVM_ROOTS],
         time_limit=600,
     )
     host.run("systemctl is-active zebram-node && modprobe kvm-roots")
