@@ -169,6 +169,18 @@ static int do_unwatch(struct request *request)
 	return 0;
 }
 
+/* walk ROOT VIRT GUEST_PHYS BYTES: replies with the number of stray walks in the last window. */
+static int do_walk(struct request *request)
+{
+	struct session *session = request->session;
+	const uint64_t *numbers = request->numbers;
+
+	fprintf(request->reply, "%" PRIu64 "\n", session->stray_walks);
+	session->stray_walks = 0;
+	session->walked = (struct walk_window){ numbers[0], numbers[1], numbers[2], numbers[3] };
+	return 0;
+}
+
 static int drain(struct request *request, struct session_log *log)
 {
 	return session_log_drain(log, request->reply) ? 0 : refuse(request, "too many to list");
@@ -214,6 +226,18 @@ static int do_address(struct request *request)
 	return 0;
 }
 
+/* places PHYS: replies BANK POSITION for each cache line of that page. */
+static int do_places(struct request *request)
+{
+	uint64_t page = request->numbers[0] >> MAP_FRAME_BITS << MAP_FRAME_BITS;
+	struct dram_place place;
+
+	for (unsigned int offset = 0; offset < 1 << MAP_FRAME_BITS; offset += LINE_BYTES)
+		if (dram_locate(request->session->dram, page + offset, &place))
+			fprintf(request->reply, "%u %u\n", place.bank, place.position);
+	return 0;
+}
+
 static const struct command {
 	const char *name;
 	int (*run)(struct request *request);
@@ -235,11 +259,13 @@ static const struct command {
 	{ "spare", do_spare, 3, ANY_TIME },
 	{ "watch", do_watch, 2, ANY_TIME },
 	{ "unwatch", do_unwatch, 0, ANY_TIME },
+	{ "walk", do_walk, 4, ANY_TIME },
 	{ "trace", do_trace, 1, NEEDS_MODEL },
 	{ "flips", do_flips, 0, NEEDS_MODEL },
 	{ "counts", do_counts, 0, NEEDS_MODEL },
 	{ "next-window", do_next_window, 0, NEEDS_MODEL },
 	{ "address", do_address, 2, NEEDS_MODEL },
+	{ "places", do_places, 1, NEEDS_MODEL },
 };
 
 static int run(const struct command *command, struct request *request)

@@ -22,7 +22,6 @@
 #include "session.h"
 #include "x86.h"
 
-#define LINE_BYTES 64
 #define MAX_BLOCK 512 /* instructions; TCG's own limit */
 
 int qemu_plugin_version = 1;

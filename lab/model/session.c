@@ -107,16 +107,46 @@ static void trace(struct session *session, uint64_t virt, uint64_t phys)
 			place.position);
 }
 
+static void reach_dram(struct session *session, uint64_t virt, const struct dram_access *access)
+{
+	if (session->tracing)
+		trace(session, virt, access->phys);
+	else
+		dram_access(session->dram, access);
+}
+
+/*
+ * The worst case for the tables: no TLB or cache holds any level, and no row stays open. The data
+ * is taken to be cached, so that every flip is the walk's doing. A walk counts only if it ends
+ * where the CPU's own did, which shows that these are the tables in use.
+ */
+static void reach_tables(struct session *session, unsigned int cpu, uint64_t virt, uint64_t phys)
+{
+	const struct walk_window *window = &session->walked;
+	uint64_t guest_phys = window->guest_phys + (virt - window->virt);
+	struct dram_access access = { .cpu = cpu, .closes_row = true };
+	struct walk walk;
+
+	if (!walk_tables(&session->ram, window->root, guest_phys, &walk) || walk.phys != phys) {
+		session->stray_walks++;
+		return;
+	}
+	for (unsigned int i = 0; i < walk.count; i++) {
+		access.phys = walk.entries[i];
+		reach_dram(session, virt, &access);
+	}
+}
+
 void session_flushed_access(struct session *session, unsigned int cpu, uint64_t virt, uint64_t phys)
 {
 	uint8_t *byte = ram_byte(&session->ram, phys);
 
 	if (!session->dram || !byte || answer_greeting(byte, phys))
 		return;
-	if (session->tracing)
-		trace(session, virt, phys);
+	if (virt - session->walked.virt < session->walked.bytes)
+		reach_tables(session, cpu, virt, phys);
 	else
-		dram_access(session->dram, &(struct dram_access){ .phys = phys, .cpu = cpu });
+		reach_dram(session, virt, &(struct dram_access){ .phys = phys, .cpu = cpu });
 }
 
 /*

@@ -10,6 +10,9 @@
 
 #include "dram.h"
 #include "ram.h"
+#include "walk.h"
+
+#define LINE_BYTES 64
 
 /* Text that piles up until a command fetches it. */
 struct session_log {
@@ -28,6 +31,8 @@ struct session {
 	bool tracing;  /* flushed accesses go to the trace, not to the model */
 	bool watching; /* some pages are RAM_WATCHED */
 	uint64_t started_ns;
+	struct walk_window walked; /* flushed accesses here reach the tables, and not the data */
+	uint64_t stray_walks;	   /* that did not lead to the address that the CPU reached */
 };
 
 /* A session begins zeroed. */

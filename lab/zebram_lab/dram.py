@@ -168,6 +168,26 @@ class Dram:
         found = self.command("address", bank, position) if position >= 0 else []
         return found[0][0] if found else None
 
+    def places(self, page: int) -> set[tuple[int, int]]:
+        """The bank and position of each row that holds a part of this page."""
+        return {(bank, position) for bank, position in self.command("places", page)}
+
+    @contextmanager
+    def walking(self, root: int, virtual: int, window: Extent) -> Iterator[None]:
+        """Meanwhile flushed accesses to `window` reach its nested page tables, not its data.
+
+        `window` is in a guest's physical addresses, and a program has it mapped at `virtual`.
+        `root` is the host's address of the top table.
+        """
+        self.command("walk", root, virtual, *window)
+        try:
+            yield
+        finally:
+            strays = self.command("walk", 0, 0, 0, 0)[0][0]
+        if strays:
+            cause = f"{strays} walks did not end where the CPU's did"
+            raise LabError(f"DRAM model: {cause}; the tables at {root:#x} are not those in use")
+
     @contextmanager
     def tracing(self) -> Iterator[list[Traced]]:
         """Flushed accesses disturb nothing meanwhile. Afterwards the list has them."""

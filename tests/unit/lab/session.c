@@ -120,6 +120,59 @@ static void traced_accesses_disturb_nothing(void **state)
 	assert_int_equal(dram_counts(session.dram).accesses, 0);
 }
 
+#define PRESENT 1
+#define LARGE 0x80
+
+static void set_entry(uint64_t address, uint64_t value)
+{
+	memcpy(ram_byte(&session.ram, address), &value, sizeof(value));
+}
+
+/* Tables in rows 1, 3, 5 and 7 map guest address 0x203000, which a program has at 0x9000. */
+static void build_tables(void)
+{
+	set_entry(1 * ROW_BYTES, 3 * ROW_BYTES | PRESENT);
+	set_entry(3 * ROW_BYTES, 5 * ROW_BYTES | PRESENT);
+	set_entry(5 * ROW_BYTES + 1 * 8, 7 * ROW_BYTES | PRESENT);
+	set_entry(7 * ROW_BYTES + 3 * 8, HIGH | PRESENT);
+	assert_string_equal(ask("walk 8192 32768 2105344 8192"), "0\nok\n");
+}
+
+static void a_walk_reaches_each_level_and_not_the_data(void **state)
+{
+	build_tables();
+	tell("trace 1");
+	session_flushed_access(&session, 0, 0x9010, HIGH + 0x10);
+	assert_string_equal(ask("trace 0"), "36880 8192 0 1\n36880 24576 0 3\n"
+					    "36880 40968 0 5\n36880 57368 0 7\nok\n");
+	session_flushed_access(&session, 0, 0x9010, HIGH + 0x10);
+	assert_int_equal(dram_counts(session.dram).activations, 4);
+
+	/* Just past the window, an access is an ordinary one. */
+	session_flushed_access(&session, 0, 0xa000, HIGH);
+	assert_int_equal(dram_counts(session.dram).activations, 5);
+	assert_string_equal(ask("walk 0 0 0 0"), "0\nok\n");
+}
+
+static void a_large_page_ends_the_walk_early(void **state)
+{
+	build_tables();
+	set_entry(5 * ROW_BYTES + 1 * 8, HIGH | LARGE | PRESENT);
+	session_flushed_access(&session, 0, 0x9000, HIGH + 0x3000);
+	assert_int_equal(dram_counts(session.dram).activations, 3);
+}
+
+static void a_walk_that_the_cpu_did_not_make_is_reported(void **state)
+{
+	build_tables();
+	session_flushed_access(&session, 0, 0x9000, HIGH + 0x1000);
+	session_flushed_access(&session, 0, 0x8000, HIGH);
+	set_entry(3 * ROW_BYTES, 2 * HIGH | PRESENT);
+	session_flushed_access(&session, 0, 0x9000, HIGH);
+	assert_int_equal(dram_counts(session.dram).activations, 0);
+	assert_string_equal(ask("walk 0 0 0 0"), "3\nok\n");
+}
+
 static void the_greeting_is_answered(void **state)
 {
 	uint64_t *word = (uint64_t *)ram_byte(&session.ram, GREETING_OFFSET);
@@ -172,6 +225,9 @@ int main(void)
 		SESSION_TEST(a_spared_page_is_counted_but_not_changed),
 		SESSION_TEST(plain_accesses_count_only_in_watched_pages),
 		SESSION_TEST(traced_accesses_disturb_nothing),
+		SESSION_TEST(a_walk_reaches_each_level_and_not_the_data),
+		SESSION_TEST(a_large_page_ends_the_walk_early),
+		SESSION_TEST(a_walk_that_the_cpu_did_not_make_is_reported),
 		SESSION_TEST(the_greeting_is_answered),
 		SESSION_TEST(bad_commands_are_refused),
 		cmocka_unit_test(a_flush_pairs_with_a_move_of_its_operand),
