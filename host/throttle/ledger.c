@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "core/file.h"
+#include "core/lock.h"
 #include "pool/settings.h"
 #include "throttle/l3.h"
 #include "throttle/ledger.h"
@@ -240,12 +243,40 @@ bool ledger_exists(void)
 	return g_file_test(LEDGER_PATH, G_FILE_TEST_EXISTS);
 }
 
+bool ledger_lists(const char *id)
+{
+	g_autofree char *text = file_read_value(LEDGER_PATH);
+	g_autofree char *section_end = g_strdup_printf(" %s]\n", id);
+
+	return text && strstr(text, section_end);
+}
+
+/*
+ * Only root can open the lock. Other users read without it: they always see a whole ledger,
+ * though resctrl may be a step ahead of it.
+ */
+static bool take_lock(Ledger *ledger, int lock, GError **error)
+{
+	if (lock == LOCK_EX)
+		ledger->lock = lock_file_open(LEDGER_LOCK);
+	else
+		ledger->lock = open(LEDGER_LOCK, O_RDONLY | O_CLOEXEC);
+	if (ledger->lock < 0 && lock == LOCK_SH)
+		return true;
+	if (ledger->lock < 0 || TEMP_FAILURE_RETRY(flock(ledger->lock, lock)))
+		return refuse(error, LEDGER_LOCK ": %s; run this as root", g_strerror(errno));
+	return true;
+}
+
 Ledger *ledger_open(int lock, GError **error)
 {
 	g_autoptr(Ledger) ledger = g_new0(Ledger, 1);
 
+	ledger->lock = -1;
 	ledger->tenants = g_ptr_array_new_with_free_func(tenant_free);
 	if (lock == LOCK_EX && !resctrl_mount(error))
+		return NULL;
+	if (!take_lock(ledger, lock, error))
 		return NULL;
 	ledger->resctrl = resctrl_open(RESCTRL_ROOT, lock, error);
 	if (!ledger->resctrl || !load(ledger, error))
@@ -279,6 +310,8 @@ bool ledger_save(const Ledger *ledger, GError **error)
 void ledger_close(Ledger *ledger)
 {
 	g_clear_pointer(&ledger->resctrl, resctrl_close);
+	if (ledger->lock >= 0)
+		close(ledger->lock);
 	g_ptr_array_unref(ledger->tenants);
 	g_free(ledger);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Which tenant has which class, and who belongs to it: what resctrl cannot record.
- * The file is read and replaced only under resctrl's lock, and goes with a reboot.
+ * The file is replaced whole, under LEDGER_LOCK, and goes with a reboot.
  */
 #ifndef ZEBRAM_THROTTLE_LEDGER_H
 #define ZEBRAM_THROTTLE_LEDGER_H
@@ -9,6 +9,7 @@
 #include "throttle/resctrl.h"
 
 #define LEDGER_PATH "/run/zebram/throttle"
+#define LEDGER_LOCK "/run/zebram/throttle.lock"
 /* All processes of a tenant are one member, since nothing records who descends from whom. */
 #define MEMBER_PROCESSES "processes"
 
@@ -30,6 +31,7 @@ struct tenant {
 };
 
 typedef struct ledger {
+	int lock; /* on LEDGER_LOCK; -1 for a reader that may not open it */
 	Resctrl *resctrl;
 	GPtrArray *tenants;
 } Ledger;
@@ -37,7 +39,10 @@ typedef struct ledger {
 /* Whether anything is throttled. Takes no lock and needs no resctrl. */
 bool ledger_exists(void);
 
-/* Locks resctrl, which LOCK_EX also mounts, and leaves out the members that have ended. */
+/* Whether the file lists the VM @id, alive or not. Takes no lock and needs no resctrl. */
+bool ledger_lists(const char *id);
+
+/* Locks the ledger and resctrl, which LOCK_EX also mounts. Leaves out members that have ended. */
 Ledger *ledger_open(int lock, GError **error);
 bool ledger_save(const Ledger *ledger, GError **error);
 void ledger_close(Ledger *ledger);

@@ -14,6 +14,9 @@
 #define NO_HARDWARE                                                                                \
 	"this CPU or kernel cannot limit memory bandwidth; throttling needs a CPU with the 'mba' flag, and no rdt=!mba"
 
+#define LOCK_TRIES 50
+#define LOCK_PAUSE_MICROSECONDS 20000
+
 bool resctrl_is_mounted(void)
 {
 	struct statfs fs;
@@ -82,6 +85,14 @@ static bool counts_megabytes(void)
 	       g_regex_match_simple(" resctrl \\S*\\bmba_MBps\\b", mounts, G_REGEX_RAW, 0);
 }
 
+/* With the option cdp, the kernel lists the L3 cache once for code and once for data. */
+static bool splits_code_and_data(const Resctrl *resctrl)
+{
+	g_autofree char *schemata = read_file(resctrl, "", "schemata");
+
+	return schemata && strstr(schemata, "L3CODE:");
+}
+
 static bool describe(Resctrl *resctrl, GError **error)
 {
 	g_autofree char *linear = read_file(resctrl, "info/MB", "delay_linear");
@@ -96,9 +107,29 @@ static bool describe(Resctrl *resctrl, GError **error)
 			resctrl->root);
 	/* The kernel supports Intel's scale only where it is linear, and calls AMD's not so. */
 	resctrl->vendor = g_str_equal(linear, "0") ? LIMIT_AMD : LIMIT_INTEL;
+	/* AMD's CPUs then give class N the limit in register 2N, and the kernel writes it to N. */
+	if (resctrl->vendor == LIMIT_AMD && splits_code_and_data(resctrl))
+		return refuse(
+			error,
+			"%s: with the option cdp, a group's limit does not reach its tasks; unmount it and mount it without cdp",
+			resctrl->root);
 	for (unsigned int i = 0; i < limits->len; i++)
 		idset_include(&resctrl->l3s, g_array_index(limits, struct resctrl_limit, i).l3);
 	return true;
+}
+
+/*
+ * Programs that use resctrl hold this lock for a moment, but any user can hold it for ever. So
+ * after a second we go on without it. That is safe, because the kernel makes each command atomic,
+ * we write only to our own groups, and the ledger's lock keeps our own processes apart.
+ */
+static void lock_if_possible(int root, int lock)
+{
+	for (unsigned int i = 0; i < LOCK_TRIES; i++) {
+		if (!flock(root, lock | LOCK_NB))
+			return;
+		g_usleep(LOCK_PAUSE_MICROSECONDS);
+	}
 }
 
 Resctrl *resctrl_open(const char *root, int lock, GError **error)
@@ -107,10 +138,11 @@ Resctrl *resctrl_open(const char *root, int lock, GError **error)
 
 	resctrl->root = g_strdup(root);
 	resctrl->lock = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (resctrl->lock < 0 || TEMP_FAILURE_RETRY(flock(resctrl->lock, lock))) {
+	if (resctrl->lock < 0) {
 		(void)refuse(error, "%s: %s; mount resctrl there", root, g_strerror(errno));
 		return NULL;
 	}
+	lock_if_possible(resctrl->lock, lock);
 	return describe(resctrl, error) ? g_steal_pointer(&resctrl) : NULL;
 }
 

@@ -27,7 +27,7 @@ bool resctrl_is_mounted(void);
 /* Mounts RESCTRL_ROOT unless it is mounted. */
 bool resctrl_mount(GError **error);
 
-/* Holds the lock, LOCK_SH or LOCK_EX, until it is closed. */
+/* Holds the lock, LOCK_SH or LOCK_EX, until it is closed, unless another program keeps it. */
 Resctrl *resctrl_open(const char *root, int lock, GError **error);
 void resctrl_close(Resctrl *resctrl);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resctrl, resctrl_close)

@@ -114,7 +114,7 @@ bool throttle_join(const char *id, pid_t pid, GError **error)
 	const struct member *member;
 	struct tenant *tenant;
 
-	if (!ledger_exists())
+	if (!ledger_lists(id))
 		return true;
 	ledger = ledger_open(LOCK_EX, error);
 	member = ledger ? ledger_find_vm(ledger, id, &tenant) : NULL;
@@ -146,7 +146,8 @@ bool throttle_release(const char *id, GError **error)
 	struct tenant *tenant;
 	struct member *member;
 
-	if (!ledger_exists())
+	/* Trouble with resctrl must not reach a VM that is not throttled. */
+	if (!ledger_lists(id))
 		return true;
 	ledger = ledger_open(LOCK_EX, error);
 	if (!ledger)

@@ -15,6 +15,8 @@ from zebram_lab.registers import NO_LIMIT, Registers
 pytestmark = pytest.mark.long
 
 ROOT = "/sys/fs/resctrl"
+LOCK = "/run/zebram/throttle.lock"
+NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 CGROUP = "/sys/fs/cgroup"
 # Worth 8 steps.
 FIGURES = "--threshold 100000 --aggressors 19"
@@ -211,8 +213,37 @@ def test_a_running_process_is_taken_with_its_children(machine):
     assert status(machine)["late"]["limits"] == [{"l3": 0, "limit": 8}]
 
 
-def test_changes_wait_for_resctrls_lock(machine):
-    done = machine.run(f"flock -s {ROOT} timeout 2 zebram run --throttle -- true", check=False)
+def test_a_user_who_holds_every_lock_that_it_can_only_delays_a_change(machine):
+    start(machine, "first")
+    locks = f"$(find {ROOT} /run/zebram -maxdepth 1 -readable -printf 'flock %p ')"
+    hold = f"exec \\{locks} sh -c 'echo ready; exec sleep 600'"
+    holder = machine.spawn(f'{inside("0")} {NOBODY} sh -c "{hold}"')
+    assert holder.read_line(60) == "ready"
+    assert machine.run(f"flock -ns {ROOT} true", check=False).status == 1
+    machine.run("timeout 20 zebram run --throttle --tenant second -- true")
+    assert "first: sufficient" in machine.run(f"{NOBODY} zebram throttle status").stdout
+
+
+def test_no_limit_counts_under_cdp(machine):
+    """The emulated CPU cannot partition its cache, so only the option's schemata are shown."""
+    start(machine, "early")
+    machine.run(
+        f"(echo 'L3CODE:0=ffff;1=ffff'; echo 'L3DATA:0=ffff;1=ffff'; cat {ROOT}/schemata) >/run/cdp"
+        f" && mount --bind /run/cdp {ROOT}/schemata"
+    )
+    try:
+        assert "mount it without cdp" in refusal(machine, "late")
+        assert "mount it without cdp" in refusal(machine, "late", options="--best-effort")
+        for command in "throttle status", "status", "audit":
+            done = machine.run(f"zebram {command} 2>&1", check=False)
+            assert "without cdp" in done.stdout and "sufficient" not in done.stdout, command
+    finally:
+        machine.run(f"umount {ROOT}/schemata")
+    assert status(machine)["early"]["sufficient"]
+
+
+def test_changes_wait_for_the_ledgers_lock(machine):
+    done = machine.run(f"flock -s {LOCK} timeout 2 zebram run --throttle -- true", check=False)
     assert done.status == 124 and groups(machine) == []
     start_many = "for t in a b c d; do zebram run --throttle --tenant $t -- sleep 600 & done"
     machine.spawn(f"{inside('0,1')} sh -c '{start_many}; wait'")

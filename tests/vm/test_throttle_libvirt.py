@@ -16,6 +16,7 @@ from zebram_lab.registers import Registers
 pytestmark = pytest.mark.long
 
 ROOT = "/sys/fs/resctrl"
+LOCK = "/run/zebram/throttle.lock"
 THRESHOLD, AGGRESSORS = 31000, 19
 DRAM = DramOptions(threshold=2 * THRESHOLD, trr_rows=8)
 LATER_HOOK = "/etc/libvirt/hooks/qemu.d/zz-test"
@@ -128,9 +129,9 @@ def test_a_sufficient_limit_stops_the_19_sided_pattern(rig, throttled):
 
 
 def test_the_guest_does_not_run_before_it_is_in_its_class(rig, throttled):
-    """A later hook takes resctrl's lock, which stalls the keeper. Then the keeper is killed."""
+    """A later hook takes the ledger's lock, which stalls the keeper. Then the keeper is killed."""
     guest = throttled("held")
-    hold = f"flock {ROOT} sh -c 'touch /run/held; while [ -e /run/held ]; do sleep 0.2; done'"
+    hold = f"flock {LOCK} sh -c 'touch /run/held; while [ -e /run/held ]; do sleep 0.2; done'"
     rig.put(
         f'#!/bin/sh\n[ "$2" = start ] || exit 0\nsetsid {hold} </dev/null >/dev/null 2>&1 &\n'
         "until [ -e /run/held ]; do sleep 0.1; done\n",

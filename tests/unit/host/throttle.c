@@ -116,6 +116,21 @@ static void a_tree_without_bandwidth_limits_is_refused(void **state)
 	assert_non_null(strstr(error->message, "cannot limit memory bandwidth"));
 }
 
+static void cdp_is_refused_on_amd(void **state)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Resctrl) without = NULL;
+
+	put("info/MB/delay_linear", "0\n");
+	put("schemata", "    L3:0=ffff\n    MB:0=2048\n");
+	without = resctrl_open(root, LOCK_SH, NULL);
+	assert_non_null(without);
+
+	put("schemata", "L3CODE:0=ffff\nL3DATA:0=ffff\n    MB:0=2048\n");
+	assert_null(resctrl_open(root, LOCK_SH, &error));
+	assert_non_null(strstr(error->message, "mount it without cdp"));
+}
+
 static void a_limit_must_read_back(void **state)
 {
 	g_autofree char *path = g_build_filename(root, "theirs/schemata", NULL);
@@ -154,6 +169,7 @@ int main(void)
 		cmocka_unit_test_setup_teardown(an_intel_tree_is_read, make_tree, remove_tree),
 		cmocka_unit_test_setup_teardown(a_tree_without_bandwidth_limits_is_refused,
 						make_tree, remove_tree),
+		cmocka_unit_test_setup_teardown(cdp_is_refused_on_amd, make_tree, remove_tree),
 		cmocka_unit_test_setup_teardown(a_limit_must_read_back, make_tree, remove_tree),
 		cmocka_unit_test(a_zombie_has_ended),
 	};
