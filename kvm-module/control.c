@@ -71,14 +71,25 @@ static int pool_list(struct zebram_pool_list __user *arg)
 	return put_user(list.nr_extents, &arg->nr_extents) ?: err;
 }
 
+static bool region_flags_valid(const struct zebram_region *info)
+{
+	if (info->file_bytes)
+		return !(info->flags &
+			 ~(ZEBRAM_REGION_HUGE | ZEBRAM_REGION_AUX | ZEBRAM_REGION_GUEST));
+	if (info->flags == ZEBRAM_REGION_TABLES)
+		return info->kind == ZEBRAM_KIND_SAFE;
+	return !info->flags;
+}
+
 static bool region_valid(const struct zebram_region *info)
 {
 	u64 unit = info->flags & ZEBRAM_REGION_HUGE ? ZEBRAM_HUGE_BYTES : PAGE_SIZE;
 
-	return name_valid(info->name) && info->kind <= ZEBRAM_KIND_GUARD &&
-	       IS_ALIGNED(info->file_bytes, unit) && info->file_bytes <= ZEBRAM_MAX_FILE_BYTES &&
-	       !(info->flags & ~ZEBRAM_REGION_HUGE) && (info->file_bytes || !info->flags) &&
-	       !info->reserved;
+	if (!name_valid(info->name) || !strcmp(info->name, ZEBRAM_MANIFEST_FILE))
+		return false;
+	if (!IS_ALIGNED(info->file_bytes, unit) || info->file_bytes > ZEBRAM_MAX_FILE_BYTES)
+		return false;
+	return info->kind <= ZEBRAM_KIND_GUARD && region_flags_valid(info) && !info->reserved;
 }
 
 static int read_regions(struct zdomain *domain, const struct zebram_region __user *from)
@@ -190,7 +201,45 @@ static int domain_destroy(const struct zebram_name __user *arg)
 	return name_valid(name.name) ? zebram_domain_destroy(name.name) : -EINVAL;
 }
 
-static int locked_ioctl(unsigned int command, void __user *arg, struct zebram_domain *info)
+static struct zdomain *domain_by_id(u64 id)
+{
+	struct zdomain *domain = zebram_domain_next(id);
+
+	if (!domain || domain->id != id)
+		return NULL;
+	return domain;
+}
+
+static int cover_set(const struct zebram_cover *request)
+{
+	struct zdomain *domain = domain_by_id(request->id);
+	struct zdomain *store = domain_by_id(request->store);
+
+	if (request->table_pages || request->holder ||
+	    (request->flags & ~ZEBRAM_COVER_ALLOW_UNCOVERED) ||
+	    !memchr(request->manifest, 0, sizeof(request->manifest)))
+		return -EINVAL;
+	if (!domain || domain->dying)
+		return -ENOENT;
+	if (!store)
+		return -ESTALE;
+	return zebram_cover_set(domain, store, request);
+}
+
+static int cover_get(struct zebram_cover *answer, struct zebram_cover __user *arg)
+{
+	struct zdomain *domain = domain_by_id(answer->id);
+
+	if (!domain)
+		return -ENOENT;
+	memset_after(answer, 0, id);
+	zebram_cover_describe(domain, answer);
+	if (copy_to_user(arg, answer, sizeof(*answer)))
+		return -EFAULT;
+	return 0;
+}
+
+static int locked_ioctl(unsigned int command, void __user *arg, void *copy)
 {
 	switch (command) {
 	case ZEBRAM_POOL_CLAIM:
@@ -200,13 +249,17 @@ static int locked_ioctl(unsigned int command, void __user *arg, struct zebram_do
 	case ZEBRAM_POOL_LIST:
 		return pool_list(arg);
 	case ZEBRAM_DOMAIN_GET:
-		return domain_get(info, arg);
+		return domain_get(copy, arg);
+	case ZEBRAM_COVER_SET:
+		return cover_set(copy);
+	case ZEBRAM_COVER_GET:
+		return cover_get(copy, arg);
 	default:
 		return -ENOTTY;
 	}
 }
 
-static int dispatch(unsigned int command, void __user *arg, struct zebram_domain *info)
+static int dispatch(unsigned int command, void __user *arg, void *copy)
 {
 	int err;
 
@@ -214,32 +267,45 @@ static int dispatch(unsigned int command, void __user *arg, struct zebram_domain
 	case ZEBRAM_GET_ABI:
 		return ZEBRAM_ABI;
 	case ZEBRAM_DOMAIN_CREATE:
-		return domain_create(info);
+		return domain_create(copy);
 	case ZEBRAM_DOMAIN_DESTROY:
 		return domain_destroy(arg);
 	}
 	if (mutex_lock_killable(&zebram_lock))
 		return -EINTR;
-	err = locked_ioctl(command, arg, info);
+	err = locked_ioctl(command, arg, copy);
 	mutex_unlock(&zebram_lock);
 	return err;
+}
+
+/* Arguments that are too large for the stack are copied to the heap. For others this is NULL. */
+static void *copy_large_argument(unsigned int command, const void __user *arg)
+{
+	switch (command) {
+	case ZEBRAM_DOMAIN_CREATE:
+	case ZEBRAM_DOMAIN_GET:
+	case ZEBRAM_COVER_SET:
+	case ZEBRAM_COVER_GET:
+		return memdup_user(arg, _IOC_SIZE(command));
+	default:
+		return NULL;
+	}
 }
 
 static long control_ioctl(struct file *file, unsigned int command, unsigned long address)
 {
 	void __user *arg = (void __user *)address;
-	struct zebram_domain *info = NULL; /* too large for the stack */
+	void *copy;
 	int err;
 
 	/* Checked again, because a descriptor can be inherited or passed on. */
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
-	if (command == ZEBRAM_DOMAIN_CREATE || command == ZEBRAM_DOMAIN_GET)
-		info = memdup_user(arg, sizeof(*info));
-	if (IS_ERR(info))
-		return PTR_ERR(info);
-	err = dispatch(command, arg, info);
-	kfree(info);
+	copy = copy_large_argument(command, arg);
+	if (IS_ERR(copy))
+		return PTR_ERR(copy);
+	err = dispatch(command, arg, copy);
+	kfree(copy);
 	return err;
 }
 

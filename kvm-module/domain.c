@@ -21,6 +21,8 @@ static void free_domain(struct kref *kref)
 
 	for (u32 i = 0; i < domain->nr_regions; i++)
 		iput(domain->regions[i].inode);
+	zebram_cover_free(&domain->cover);
+	kvfree(domain->store.granted);
 	kvfree(domain->spans);
 	kvfree(domain);
 }
@@ -94,8 +96,11 @@ static bool frames_idle(struct zdomain *domain)
 static void reap(struct work_struct *work)
 {
 	struct zdomain *domain = container_of(work, struct zdomain, reaper.work);
+	struct ztables *tables = domain->cover.tables;
 
-	if (!frames_idle(domain)) {
+	zebram_cover_end(&domain->cover);
+	/* KVM frees a VM's tables some time after its process has unmapped everything. */
+	if (!frames_idle(domain) || (tables && zebram_tables_in_use(tables))) {
 		queue_delayed_work(reapers, &domain->reaper, REAP_INTERVAL);
 		return;
 	}
@@ -103,6 +108,8 @@ static void reap(struct work_struct *work)
 		zebram_region_detach(&domain->regions[i]);
 
 	mutex_lock(&zebram_lock);
+	if (tables)
+		zebram_tables_return(tables);
 	disown_spans(domain, domain->nr_spans);
 	list_del(&domain->link);
 	/* zebram_domain_exit() waits for the rest of this function. */
@@ -130,7 +137,7 @@ struct zdomain *zebram_domain_alloc(u32 nr_regions, u32 nr_spans)
 	return domain;
 }
 
-/* Deals the spans out to the regions, and finds the spare frame if padding needs it. */
+/* Deals the spans out to the regions, and finds the spare frames if padding needs it. */
 static int prepare_regions(struct zdomain *domain)
 {
 	struct zregion *spare = NULL;
@@ -149,14 +156,19 @@ static int prepare_regions(struct zdomain *domain)
 		err = zebram_region_prepare(region);
 		if (err)
 			return err;
+		if (region->info.flags & ZEBRAM_REGION_TABLES) {
+			err = zebram_store_init(&domain->store, region);
+			if (err)
+				return err;
+			continue;
+		}
 		padded |= PHYS_PFN(region->info.file_bytes) > region->nr_pages;
 		if (!spare && !region->info.file_bytes && region->info.kind == ZEBRAM_KIND_SAFE)
 			spare = region;
 	}
 	if (dealt != domain->nr_spans || (padded && !spare))
 		return -EINVAL;
-	if (spare)
-		domain->spare_frame = zebram_region_frame(spare, 0);
+	domain->spare = spare;
 	return 0;
 }
 
@@ -207,6 +219,15 @@ struct zdomain *zebram_domain_get(const char *name)
 	return domain ?: ERR_PTR(-ENOENT);
 }
 
+void zebram_domain_condemn(struct zdomain *domain)
+{
+	lockdep_assert_held(&zebram_lock);
+	if (domain->dying)
+		return;
+	WRITE_ONCE(domain->dying, true);
+	zebram_domain_unuse(domain);
+}
+
 int zebram_domain_destroy(const char *name)
 {
 	struct zdomain *domain = zebram_domain_get(name);
@@ -214,12 +235,12 @@ int zebram_domain_destroy(const char *name)
 	if (IS_ERR(domain))
 		return PTR_ERR(domain);
 	mutex_lock(&zebram_lock);
-	if (!domain->dying) {
-		WRITE_ONCE(domain->dying, true);
-		zebram_domain_unuse(domain);
-	}
+	zebram_domain_condemn(domain);
 	mutex_unlock(&zebram_lock);
 	flush_work(&domain->reaper.work);
+	/* If this was the store's last user, the reaper above has queued the store's. */
+	if (domain->cover.tables)
+		flush_work(&domain->cover.tables->store->reaper.work);
 	zebram_domain_put(domain);
 	return 0;
 }

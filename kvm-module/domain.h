@@ -10,12 +10,13 @@
 #include <linux/refcount.h>
 #include <linux/workqueue.h>
 
+#include "cover.h"
 #include "region.h"
 
 struct zdomain {
-	/* Keeps this structure but not the frames: one for the list, one for each mount. */
+	/* Keeps this structure but not the frames: one for the list, each mount and grant. */
 	struct kref kref;
-	/* Keeps the frames: one while living, one for each open file. */
+	/* Keeps the frames: one while living, one for each open file and each grant. */
 	refcount_t users;
 	struct list_head link; /* under zebram_lock */
 	bool dying;	       /* written under zebram_lock */
@@ -25,7 +26,9 @@ struct zdomain {
 	u64 id;
 	char name[ZEBRAM_NAME_SIZE];
 	char label[ZEBRAM_LABEL_SIZE];
-	unsigned long spare_frame;
+	struct zcover cover;
+	struct zstore store;
+	const struct zregion *spare; /* behind all padding; may be NULL without any */
 	struct zspan *spans;
 	u32 nr_spans;
 	u32 nr_regions;
@@ -43,13 +46,16 @@ void zebram_domain_put(struct zdomain *domain);
 int zebram_domain_create(struct zdomain *domain);
 int zebram_domain_destroy(const char *name);
 
+/* Makes a living domain a dying one, and does not wait for it. Needs zebram_lock. */
+void zebram_domain_condemn(struct zdomain *domain);
+
 /* The living domain called @name with a reference, or an error pointer. */
 struct zdomain *zebram_domain_get(const char *name);
 
 /* The first listed domain whose id is at least @id, or NULL. Needs zebram_lock. */
 struct zdomain *zebram_domain_next(u64 id);
 
-/* Keep the frames for an open file. A dying domain takes no new users. */
+/* Keep the frames for an open file or a grant. A dying domain takes no new users. */
 bool zebram_domain_use(struct zdomain *domain);
 void zebram_domain_unuse(struct zdomain *domain);
 

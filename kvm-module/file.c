@@ -10,12 +10,20 @@
 #include "file.h"
 #include "huge.h"
 
-/* Padding maps one frame any number of times, and its counters must not wrap. */
+/* Padding maps each spare frame many times, and the frame's counters must not wrap. */
 #define MAX_REFERENCES (INT_MAX / 4)
 
 static struct zregion *region_of(struct file *file)
 {
 	return file_inode(file)->i_private;
+}
+
+/* Taking turns spreads the pins of an assigned device, which pins every page of padding. */
+static unsigned long padding_frame(const struct zregion *region, pgoff_t index)
+{
+	const struct zregion *spare = region->domain->spare;
+
+	return zebram_region_frame(spare, (index - region->nr_pages) % spare->nr_pages);
 }
 
 static vm_fault_t zebram_fault(struct vm_fault *vmf)
@@ -27,7 +35,7 @@ static vm_fault_t zebram_fault(struct vm_fault *vmf)
 	if (vmf->pgoff < region->nr_pages)
 		page = pfn_to_page(zebram_region_frame(region, vmf->pgoff));
 	else if (vmf->pgoff < PHYS_PFN(region->info.file_bytes))
-		page = pfn_to_page(region->domain->spare_frame);
+		page = pfn_to_page(padding_frame(region, vmf->pgoff));
 	else
 		return VM_FAULT_SIGBUS;
 
@@ -50,9 +58,26 @@ static const struct vm_operations_struct zebram_vm_operations = {
 	.fault = zebram_fault,
 };
 
+/* The file's private_data is set once the holder has mapped it, and may then pass it on. */
+static int check_cover(struct file *file)
+{
+	struct zregion *region = region_of(file);
+	int err;
+
+	if (region->info.flags & ZEBRAM_REGION_AUX)
+		return zebram_cover_hold(&region->domain->cover);
+	if (!(region->info.flags & ZEBRAM_REGION_GUEST) || READ_ONCE(file->private_data))
+		return 0;
+	err = zebram_cover_admit(region->domain);
+	if (!err)
+		WRITE_ONCE(file->private_data, region);
+	return err;
+}
+
 static int zebram_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	pgoff_t size = PHYS_PFN(region_of(file)->info.file_bytes);
+	int err;
 
 	/* A private mapping would move each written page to ordinary memory. */
 	if (!(vma->vm_flags & VM_MAYSHARE))
@@ -60,6 +85,9 @@ static int zebram_mmap(struct file *file, struct vm_area_struct *vma)
 	/* QEMU carries on after a failed ftruncate(), so a wrong size has to fail here. */
 	if (vma->vm_pgoff >= size || vma_pages(vma) > size - vma->vm_pgoff)
 		return -ENXIO;
+	err = check_cover(file);
+	if (err)
+		return err;
 	/*
 	 * Not VM_PFNMAP, which would rule out O_DIRECT into guest RAM, and not
 	 * VM_MIXEDMAP, under which a huge mapping would never drop its reference.
@@ -98,6 +126,17 @@ static long zebram_fallocate(struct file *file, int mode, loff_t offset, loff_t 
 			  min_t(loff_t, offset + length, PFN_PHYS(region->nr_pages)));
 }
 
+static long zebram_file_ioctl(struct file *file, unsigned int command, unsigned long argument)
+{
+	const struct zcover *cover = &region_of(file)->domain->cover;
+
+	if (command != ZEBRAM_FILE_GET_COVER_FLAGS)
+		return -ENOTTY;
+	if (!zebram_cover_is_set(cover))
+		return -ENODATA;
+	return cover->flags;
+}
+
 static int zebram_open(struct inode *inode, struct file *file)
 {
 	const struct zregion *region = inode->i_private;
@@ -121,6 +160,7 @@ const struct file_operations zebram_file_operations = {
 	.mmap = zebram_mmap,
 	.get_unmapped_area = thp_get_unmapped_area,
 	.fallocate = zebram_fallocate,
+	.unlocked_ioctl = zebram_file_ioctl,
 	.llseek = generic_file_llseek,
 	.fsync = noop_fsync,
 };

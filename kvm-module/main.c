@@ -3,6 +3,7 @@
 
 #include "control.h"
 #include "domain.h"
+#include "hooks.h"
 #include "pool.h"
 #include "super.h"
 
@@ -15,9 +16,12 @@ static int __init zebram_init(void)
 	err = zebram_domain_init();
 	if (err)
 		goto exit_regions;
-	err = register_filesystem(&zebram_fs_type);
+	err = zebram_hooks_init();
 	if (err)
 		goto exit_domains;
+	err = register_filesystem(&zebram_fs_type);
+	if (err)
+		goto exit_hooks;
 	err = misc_register(&zebram_control);
 	if (err)
 		goto unregister;
@@ -25,6 +29,8 @@ static int __init zebram_init(void)
 
 unregister:
 	unregister_filesystem(&zebram_fs_type);
+exit_hooks:
+	zebram_hooks_exit();
 exit_domains:
 	zebram_domain_exit();
 exit_regions:
@@ -37,6 +43,7 @@ static void __exit zebram_exit(void)
 {
 	misc_deregister(&zebram_control);
 	unregister_filesystem(&zebram_fs_type);
+	zebram_hooks_exit();
 	zebram_domain_exit();
 	zebram_region_exit();
 	mutex_lock(&zebram_lock);

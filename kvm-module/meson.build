@@ -4,8 +4,9 @@ zebram_uapi = declare_dependency(include_directories: include_directories('.'))
 # Kbuild compiles the module from here, under DKMS or in the lab.
 module_dir = get_option('prefix') / 'src' / 'zebram-' + meson.project_version()
 
-install_data('Kbuild', 'compat.h', 'control.c', 'control.h', 'domain.c', 'domain.h', 'file.c',
-  'file.h', 'huge.c', 'huge.h', 'main.c', 'pool.c', 'pool.h', 'region.c', 'region.h', 'super.c',
+install_data('Kbuild', 'compat.h', 'control.c', 'control.h', 'cover.c', 'cover.h', 'domain.c',
+  'domain.h', 'file.c', 'file.h', 'hooks.c', 'hooks.h', 'tables.c', 'tables.h',
+  'huge.c', 'huge.h', 'main.c', 'pool.c', 'pool.h', 'region.c', 'region.h', 'super.c',
   'super.h', install_dir: module_dir)
 install_data('uapi/zebram.h', install_dir: module_dir / 'uapi')
 configure_file(input: 'dkms.conf', output: 'dkms.conf',

@@ -98,11 +98,23 @@ static int add_root(struct super_block *sb, const struct mount_options *options)
 	return sb->s_root ? 0 : -ENOMEM;
 }
 
+/* Takes over the reference to @inode. */
+static int add_name(struct super_block *sb, const char *name, struct inode *inode)
+{
+	struct dentry *dentry = d_alloc_name(sb->s_root, name);
+
+	if (!dentry) {
+		iput(inode);
+		return -ENOMEM;
+	}
+	d_add(dentry, inode);
+	return 0;
+}
+
 static int add_file(struct super_block *sb, const struct mount_options *options,
 		    struct zregion *region)
 {
 	struct inode *inode = make_inode(sb, options, S_IFREG | 0600);
-	struct dentry *dentry;
 
 	if (!inode)
 		return -ENOMEM;
@@ -111,13 +123,20 @@ static int add_file(struct super_block *sb, const struct mount_options *options,
 	inode->i_private = region;
 	inode->i_size = region->info.file_bytes;
 	inode_set_bytes(inode, PFN_PHYS(region->nr_pages));
-	dentry = d_alloc_name(sb->s_root, region->info.name);
-	if (!dentry) {
-		iput(inode);
+	return add_name(sb, region->info.name, inode);
+}
+
+static int add_manifest(struct super_block *sb, const struct mount_options *options,
+			const struct zcover *cover)
+{
+	struct inode *inode = make_inode(sb, options, S_IFREG | 0400);
+
+	if (!inode)
 		return -ENOMEM;
-	}
-	d_add(dentry, inode);
-	return 0;
+	inode->i_op = &zebram_file_inode_operations;
+	inode->i_fop = &zebram_manifest_operations;
+	inode->i_size = strlen(cover->manifest);
+	return add_name(sb, ZEBRAM_MANIFEST_FILE, inode);
 }
 
 static int fill_super(struct super_block *sb, struct fs_context *fc)
@@ -137,6 +156,8 @@ static int fill_super(struct super_block *sb, struct fs_context *fc)
 	for (u32 i = 0; !err && i < domain->nr_regions; i++)
 		if (domain->regions[i].info.file_bytes)
 			err = add_file(sb, fc->fs_private, &domain->regions[i]);
+	if (!err && zebram_cover_is_set(&domain->cover))
+		err = add_manifest(sb, fc->fs_private, &domain->cover);
 	return err;
 }
 

@@ -24,11 +24,19 @@
 #define ZEBRAM_DEVICE "/dev/zebram"
 #define ZEBRAM_FS_NAME "zebramfs"
 #define ZEBRAM_FS_MAGIC 0x5a454252 /* "ZEBR" */
-#define ZEBRAM_ABI 1
+/* A new interface only adds calls and flags, so a program can still read an older module. */
+#define ZEBRAM_ABI 2
+
+/* The library that makes a QEMU a domain's holder; see ZEBRAM_REGION_AUX. */
+#define ZEBRAM_COVER_LIBRARY "libzebram-cover.so"
+/* The file that the library looks for beside a VM's RAM. */
+#define ZEBRAM_AUX_FILE "aux.ram"
+#define ZEBRAM_MANIFEST_FILE "manifest"
 
 /* A name is letters, digits and "_.-", and starts with a letter or digit. */
 #define ZEBRAM_NAME_SIZE 64
 #define ZEBRAM_LABEL_SIZE 2048
+#define ZEBRAM_MANIFEST_SIZE 2048
 #define ZEBRAM_MAX_REGIONS 256
 #define ZEBRAM_MAX_EXTENTS (1U << 25)
 #define ZEBRAM_MAX_FILE_BYTES (1ULL << 46)
@@ -78,10 +86,27 @@ enum zebram_kind {
 #define ZEBRAM_HUGE_BYTES (1ULL << 21)
 
 /*
+ * The region for QEMU's RAM blocks other than the guest's RAM. The process that maps it
+ * is the domain's holder for as long as it lives, and KVM takes that process's page
+ * tables from the domain's quota. Mapping it fails with EBUSY if the domain has another
+ * holder or the process another domain, and with ENODATA before ZEBRAM_COVER_SET.
+ */
+#define ZEBRAM_REGION_AUX (1U << 1)
+
+/*
+ * Guest RAM. Mapping it fails with ELIBACC except in the holder. A descriptor that the
+ * holder has mapped may be passed on, as it is to a vhost-user backend.
+ */
+#define ZEBRAM_REGION_GUEST (1U << 2)
+
+/* A safe region without a file, for KVM's table pages. It makes its domain a table store. */
+#define ZEBRAM_REGION_TABLES (1U << 3)
+
+/*
  * A region's file is its extents, end to end, then padding up to @file_bytes.
- * With a @file_bytes of 0 the frames are owned, but have no file. Every page of
- * padding is the domain's spare frame: the first frame of its first safe region
- * that has no file.
+ * With a @file_bytes of 0 the frames are owned, but have no file. The pages of
+ * padding take turns at the domain's spare frames, which are those of its first
+ * safe region that has no file. A frame can bear about 500,000 pins.
  */
 struct zebram_region {
 	char name[ZEBRAM_NAME_SIZE];
@@ -101,13 +126,28 @@ struct zebram_domain {
 	__u32 nr_regions;
 	__u32 nr_extents;
 	__u32 flags;	  /* out */
-	__u32 open_files; /* out; a mapping keeps its file open */
+	__u32 open_files; /* out; a mapping keeps its file open. A store counts its users. */
 	char name[ZEBRAM_NAME_SIZE];
 	char label[ZEBRAM_LABEL_SIZE]; /* kept for user space, never read */
 };
 
 struct zebram_name {
 	char name[ZEBRAM_NAME_SIZE];
+};
+
+/* The operator accepts RAM blocks outside the domain. The module only keeps this flag. */
+#define ZEBRAM_COVER_ALLOW_UNCOVERED (1U << 0)
+
+/* What a domain needs, besides its regions, before a guest can run in it. */
+struct zebram_cover {
+	__u64 id;	   /* of the domain */
+	__u64 store;	   /* the id of the table store */
+	__u32 quota_pages; /* a holder whose tables need more is killed */
+	__u32 table_pages; /* out: how many KVM has now */
+	__s32 holder;	   /* out: its process id, or 0 */
+	__u32 flags;
+	/* Mounts made from now on show this as ZEBRAM_MANIFEST_FILE. Only the holder can read it. */
+	char manifest[ZEBRAM_MANIFEST_SIZE];
 };
 
 #define ZEBRAM_IOCTL 0xbe
@@ -156,5 +196,22 @@ struct zebram_name {
  * and lose their owner. If nothing holds it, that is done when the call returns.
  */
 #define ZEBRAM_DOMAIN_DESTROY _IOW(ZEBRAM_IOCTL, 6, struct zebram_name)
+
+/*
+ * Sets a living domain's cover, once. Its quota is set aside in the store until the
+ * domain is gone. A store is destroyed when the last domain that uses it has gone.
+ *
+ * ENOENT	there is no such living domain
+ * EEXIST	it has a cover already, or is a store
+ * ESTALE	the store is dying or gone: list and choose again
+ * ENOSPC	the store has too few pages left
+ */
+#define ZEBRAM_COVER_SET _IOW(ZEBRAM_IOCTL, 7, struct zebram_cover)
+
+/* Fills in all but @id, with zeros if no cover is set. ENOENT if the domain is gone. */
+#define ZEBRAM_COVER_GET _IOWR(ZEBRAM_IOCTL, 8, struct zebram_cover)
+
+/* On a region's file, without privilege: returns the flags of its domain's cover. */
+#define ZEBRAM_FILE_GET_COVER_FLAGS _IO(ZEBRAM_IOCTL, 9)
 
 #endif

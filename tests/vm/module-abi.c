@@ -15,6 +15,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <uapi/zebram.h>
 #include <unistd.h>
 
@@ -75,9 +76,10 @@ static int destroy(const char *text)
 
 static void test_calls(void)
 {
-	static const unsigned long calls[] = { ZEBRAM_POOL_CLAIM, ZEBRAM_POOL_LIST,
-					       ZEBRAM_DOMAIN_CREATE, ZEBRAM_DOMAIN_GET,
-					       ZEBRAM_DOMAIN_DESTROY };
+	static const unsigned long calls[] = { ZEBRAM_POOL_CLAIM,     ZEBRAM_POOL_LIST,
+					       ZEBRAM_DOMAIN_CREATE,  ZEBRAM_DOMAIN_GET,
+					       ZEBRAM_DOMAIN_DESTROY, ZEBRAM_COVER_SET,
+					       ZEBRAM_COVER_GET };
 
 	ENSURE(ioctl(device, ZEBRAM_GET_ABI) == ZEBRAM_ABI);
 	EXPECT(ENOTTY, ioctl(device, _IO(ZEBRAM_IOCTL, 99)));
@@ -138,7 +140,10 @@ static void test_bad_domains(void)
 	CREATE(EINVAL, regions[0].name[1] = '/');
 	CREATE(EINVAL, memcpy(regions[1].name, "ram", 4));
 	CREATE(EINVAL, regions[0].kind = 2);
-	CREATE(EINVAL, regions[0].flags = 2);
+	CREATE(EINVAL, regions[0].flags = 1U << 4);
+	CREATE(EINVAL, regions[0].flags = ZEBRAM_REGION_TABLES); /* has a file */
+	CREATE(EINVAL, regions[2].flags = ZEBRAM_REGION_AUX);	 /* has none */
+	CREATE(EINVAL, memcpy(regions[0].name, "manifest", 9));
 	CREATE(EINVAL, regions[0].reserved = 1);
 	CREATE(EINVAL, regions[0].flags = ZEBRAM_REGION_HUGE); /* not whole huge pages */
 	CREATE(EINVAL, regions[2].flags = ZEBRAM_REGION_HUGE); /* no file */
@@ -313,6 +318,93 @@ static void test_huge_file(uint64_t first)
 	EXPECT(0, destroy("good"));
 }
 
+static uint64_t newest_id(void)
+{
+	struct zebram_domain info = { 0 };
+	uint64_t id = 0;
+
+	for (; ioctl(device, ZEBRAM_DOMAIN_GET, &info) && errno == ENOSPC;
+	     info = (struct zebram_domain){ .id = id + 1 })
+		id = info.id;
+	return id;
+}
+
+static struct zebram_cover cover, good_cover;
+
+#define COVER(error, change)                                                                       \
+	EXPECT(error, (cover = good_cover, change, ioctl(device, ZEBRAM_COVER_SET, &cover)))
+
+static void *map_page(int file)
+{
+	return mmap(NULL, PAGE, PROT_READ, MAP_SHARED, file, 0);
+}
+
+/* A child is another process, as a vhost-user backend is. */
+static int in_child(int file)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child)
+		_exit(map_page(file) == MAP_FAILED ? errno : 0);
+	waitpid(child, &status, 0);
+	errno = WEXITSTATUS(status);
+	return errno ? -1 : 0;
+}
+
+static void test_holder(void)
+{
+	int ram = open(MOUNT "/ram", O_RDWR), aux = open(MOUNT "/guard", O_RDWR);
+	int manifest = open(MOUNT "/" ZEBRAM_MANIFEST_FILE, O_RDONLY);
+	char text[8] = "";
+
+	EXPECT(ELIBACC, map_page(ram));
+	EXPECT(ELIBACC, read(manifest, text, sizeof(text)));
+	EXPECT(0, munmap(map_page(aux), PAGE));
+	EXPECT(EBUSY, in_child(aux));
+	EXPECT(ELIBACC, in_child(ram));
+	EXPECT(0, munmap(map_page(ram), PAGE));
+	EXPECT(0, in_child(ram));
+	ENSURE(read(manifest, text, sizeof(text)) == 4 && !strcmp(text, "text"));
+	ENSURE(ioctl(aux, ZEBRAM_FILE_GET_COVER_FLAGS) == ZEBRAM_COVER_ALLOW_UNCOVERED);
+	EXPECT(0, ioctl(device, ZEBRAM_COVER_GET, &cover));
+	ENSURE(cover.holder == getpid() && cover.quota_pages == 4 && !cover.table_pages);
+	close(ram);
+	close(aux);
+	close(manifest);
+}
+
+static void test_cover(void)
+{
+	good_cover = (struct zebram_cover){ .quota_pages = 4,
+					    .flags = ZEBRAM_COVER_ALLOW_UNCOVERED,
+					    .manifest = "text" };
+	CREATE(0, (domain.name[0] = 'w', move_away(), domain.nr_regions = 1, domain.nr_extents = 2,
+		   regions[0].file_bytes = 0, regions[0].flags = ZEBRAM_REGION_TABLES));
+	good_cover.store = newest_id();
+	CREATE(0, (regions[0].flags = ZEBRAM_REGION_GUEST, regions[1].flags = ZEBRAM_REGION_AUX));
+	good_cover.id = newest_id();
+
+	COVER(ENOENT, cover.id++);
+	COVER(EEXIST, cover.id = cover.store);
+	COVER(ESTALE, cover.store = cover.id + 1);
+	COVER(EINVAL, cover.store = cover.id);
+	COVER(EINVAL, cover.quota_pages = 0);
+	COVER(ENOSPC, cover.quota_pages++);
+	COVER(EINVAL, cover.flags = 2);
+	COVER(EINVAL, cover.holder = 1);
+	COVER(EINVAL, memset(cover.manifest, 'a', sizeof(cover.manifest)));
+	COVER(0, (void)0);
+	COVER(EEXIST, (void)0);
+
+	EXPECT(0, mount_with("domain=good"));
+	test_holder();
+	EXPECT(0, umount(MOUNT));
+	/* The store goes with its last user. */
+	EXPECT(0, destroy("good"));
+	ENSURE(!newest_id());
+}
+
 int main(void)
 {
 	device = open(ZEBRAM_DEVICE, O_RDWR);
@@ -323,6 +415,7 @@ int main(void)
 	test_bad_domains();
 	test_huge_file(0);
 	test_huge_file(PAGE);
+	test_cover();
 	test_good_domain();
 	test_privilege();
 	test_files();
