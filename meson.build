@@ -12,6 +12,7 @@ add_project_arguments(
   '-Werror=format-security',
   cc.get_supported_arguments(
     '-Wno-unused-parameter',
+    '-Wno-missing-field-initializers',
     '-Wshadow',
     '-Werror=implicit-function-declaration',
     '-Werror=incompatible-pointer-types',

@@ -21,6 +21,18 @@ groups:
           severity: critical
         annotations:
           summary: Domain {{ $labels.domain }} on {{ $labels.instance }} fails its audit; run zebram audit.
+      - alert: ZebramHardeningLost
+        expr: zebram_reverted_vms > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A VM on {{ $labels.instance }} was reverted to before its hardening; run zebram status.
+      - alert: ZebramTablesRunningOut
+        expr: zebram_domain_table_pages > 0.9 * zebram_domain_table_quota_pages
+        labels:
+          severity: warning
+        annotations:
+          summary: Domain {{ $labels.domain }} on {{ $labels.instance }} is near its quota of table pages, at which it is stopped.
       - alert: ZebramTenantCanHammer
         expr: zebram_tenant_sufficient{best_effort="no"} == 0 or zebram_throttle_complete == 0
         labels:

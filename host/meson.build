@@ -5,6 +5,7 @@ host_sources += files('core/lock.c')
 
 subdir('map')
 subdir('pool')
+subdir('cover')
 subdir('node')
 subdir('throttle')
 subdir('prefetch')

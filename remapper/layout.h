@@ -6,7 +6,7 @@
 #include "remapper/map.h"
 
 #define LAYOUT_DEFAULT_GUARD_ROWS 1
-#define LAYOUT_DEFAULT_FENCE_ROWS 4
+#define LAYOUT_DEFAULT_FENCE_ROWS 8
 /* The most guard rows or fence rows that can be asked for. */
 #define LAYOUT_MAX_DISTANCE 1024
 #define LAYOUT_MAX_DOMAINS 65000

@@ -6,6 +6,7 @@
 #include "audit/qemu.h"
 #include "audit/tables.h"
 #include "core/size.h"
+#include "prefetch/flag.h"
 
 typedef struct layout_domain Seen;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Seen, layout_domain_free)
@@ -71,14 +72,12 @@ static bool collect_frames(Audit *audit, const Users *users, pid_t pid, const GP
 	return true;
 }
 
-/* @vm is libvirt's name if @pid is its QEMU, else NULL. */
-static bool add_process(Audit *audit, const struct audit_context *context, pid_t pid,
-			const char *vm, Seen *seen, GError **error)
+static bool add_process(Audit *audit, const struct audit_context *context, pid_t pid, Seen *seen,
+			GError **error)
 {
 	g_autoptr(GPtrArray) mappings = process_mappings(pid, true, error);
 	g_auto(GStrv) arguments = process_arguments(pid);
 	uint64_t ram = qemu_ram_bytes(arguments), found = audit->safe_pages;
-	g_autoptr(GArray) names = NULL;
 
 	if (!mappings || !collect_frames(audit, context->users, pid, mappings, seen, error))
 		return false;
@@ -87,17 +86,29 @@ static bool add_process(Audit *audit, const struct audit_context *context, pid_t
 	if (found < ram)
 		audit_problem(audit, "%s of its %s of RAM is not in safe rows", human(ram - found),
 			      human(ram));
-	names = vm && context->monitor ? qemu_ask_blocks(vm) : qemu_parse_blocks("");
-	blocks_report(audit, context->users, mappings, names);
+	/* The others are servers, such as virtiofsd, whose own memory the guest cannot map. */
+	if (!ram && pid != audit->qemu)
+		return true;
+	audit->qemu = pid;
+	audit->no_prefetch = prefetch_is_flagged(pid);
+	blocks_report(audit, context, mappings);
 	return true;
+}
+
+char *audit_verdict(const Audit *audit)
+{
+	if (audit->problems->len)
+		return g_strdup("NOT ISOLATED");
+	if (audit->excused_bytes)
+		return g_strdup_printf("isolated, except for %s that --allow-uncovered accepts",
+				       human(audit->excused_bytes));
+	return g_strdup("isolated");
 }
 
 static void add_risks(Audit *audit, const struct audit_context *context)
 {
 	const struct label *label = &audit->domain->label;
 
-	if (context->strict && audit->uncovered->len)
-		audit_problem(audit, "%u RAM blocks are in ordinary rows", audit->uncovered->len);
 	if (label->policy == LAYOUT_FENCED)
 		audit_gap(audit, "hammering inside the VM, with the fenced policy", 0);
 	else if (label->guard_rows < 2)
@@ -115,16 +126,19 @@ Audit *audit_domain(const struct audit_context *context, const struct domain *do
 	const char *vm = domain->label.vm;
 	g_autoptr(Audit) audit = audit_new(vm ?: domain->name, domain);
 	const GArray *pids = users_of(context->users, domain->name);
-	pid_t qemu = vm ? qemu_pid(vm) : 0;
+	pid_t qemu = vm ? qemu_pid(vm) : domain->holder;
 	g_auto(Seen) seen = { 0 };
 
+	if (context->map_problem)
+		audit_problem(audit, "%s", context->map_problem);
+	audit->qemu = qemu;
 	/* Whatever it maps: a QEMU that maps nothing of its domain must not pass. */
-	if (qemu && !add_process(audit, context, qemu, vm, &seen, error))
+	if (qemu && !add_process(audit, context, qemu, &seen, error))
 		return NULL;
 	for (unsigned int i = 0; pids && i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
 
-		if (pid != qemu && !add_process(audit, context, pid, NULL, &seen, error))
+		if (pid != qemu && !add_process(audit, context, pid, &seen, error))
 			return NULL;
 	}
 	if (audit->stray_pages)
@@ -133,7 +147,8 @@ Audit *audit_domain(const struct audit_context *context, const struct domain *do
 	if (!frames_check(audit, context, &seen, error))
 		return NULL;
 	add_risks(audit, context);
-	tables_report(audit);
+	if (!tables_report(audit, context, error))
+		return NULL;
 	return g_steal_pointer(&audit);
 }
 
@@ -151,8 +166,9 @@ Audit *audit_vm(const struct audit_context *context, const char *vm, GError **er
 		audit->hardened
 			? "it is hardened with --policy none, which gives it no domain; for fences, harden it with another policy"
 			: "it has no domain; pass its XML through 'zebram harden'");
-	if (!add_process(audit, context, qemu_pid(vm), vm, NULL, error))
+	audit->qemu = qemu_pid(vm);
+	if (!add_process(audit, context, audit->qemu, NULL, error) ||
+	    !tables_report(audit, context, error))
 		return NULL;
-	tables_report(audit);
 	return g_steal_pointer(&audit);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Where one VM's pages really are, and whether invariants 1 and 2 hold for them. */
+/* Where one VM's pages really are, and whether invariants 1, 2 and 7 hold for them. */
 #ifndef ZEBRAM_AUDIT_AUDIT_H
 #define ZEBRAM_AUDIT_AUDIT_H
 
@@ -13,8 +13,8 @@ typedef struct audit_context {
 	struct config *config;	     /* NULL without domains */
 	const struct layout *layout; /* NULL without domains */
 	Users *users;
-	bool monitor; /* ask QEMU for the names of its blocks */
-	bool strict;  /* what is not covered is a problem */
+	char *map_problem; /* why the map does not fit this host, or NULL */
+	bool strict;	   /* --allow-uncovered excuses nothing */
 } AuditContext;
 
 /* Whether this host is set up for throttling and has no map, so that it needs no module. */
@@ -35,11 +35,15 @@ typedef struct audit {
 	char *title;
 	const struct domain *domain; /* NULL if the VM has none */
 	bool hardened;
+	pid_t qemu; /* 0 if none runs */
 	GArray *pids;
 	uint64_t safe_pages, guard_pages; /* found in page tables, and where they belong */
 	uint64_t aux_pages;		  /* the same, of firmware and video RAM in safe rows */
 	uint64_t stray_pages;		  /* found anywhere else */
-	bool tables_guarded;		  /* KVM's come from the striped node */
+	uint64_t table_pages;		  /* that KVM has from the domain's quota */
+	uint64_t excused_bytes;		  /* in ordinary rows, with the operator's consent */
+	bool tables_guarded;		  /* KVM's table pages have guard rows */
+	bool no_prefetch;		  /* every thread of QEMU has the flag */
 	GArray *uncovered;		  /* struct audit_gap */
 	GPtrArray *problems;		  /* sentences; none means isolated */
 } Audit;
@@ -53,6 +57,9 @@ Audit *audit_domain(const struct audit_context *context, const struct domain *do
 
 /* Adds an audit of each living domain to @audits. */
 bool audit_all(const struct audit_context *context, GPtrArray *audits, GError **error);
+
+/* "isolated" or "NOT ISOLATED", with any exception that the operator has made. */
+char *audit_verdict(const Audit *audit);
 
 void audit_free(Audit *audit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Audit, audit_free)

@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Naming the RAM blocks that lie outside a domain. */
+/* The memory that a guest reaches outside its domain. */
 #ifndef ZEBRAM_AUDIT_BLOCKS_H
 #define ZEBRAM_AUDIT_BLOCKS_H
 
 #include "audit/audit.h"
 
-/*
- * Adds a gap for each RAM block in @mappings that is no file of the domain.
- * @names (struct qemu_block) only labels them, by size, and is used up.
- */
-void blocks_report(Audit *audit, const Users *users, const GPtrArray *mappings, GArray *names);
+/* Lists each such block in QEMU's @mappings. It is a problem unless the operator allowed it. */
+void blocks_report(Audit *audit, const struct audit_context *context, const GPtrArray *mappings);
 
 #endif

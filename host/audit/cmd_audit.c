@@ -19,12 +19,20 @@ static void print_pages(const char *what, uint64_t pages, const char *where)
 
 static void print_text(const Audit *audit)
 {
-	printf("%s: %s\n", audit->title, audit->problems->len ? "NOT ISOLATED" : "isolated");
+	g_autofree char *verdict = audit_verdict(audit);
+
+	printf("%s: %s\n", audit->title, verdict);
 	print_pages("RAM", audit->safe_pages, "safe");
 	print_pages("firmware", audit->aux_pages, "safe");
 	print_pages("swap", audit->guard_pages, "guard");
-	if (audit->tables_guarded)
+	if (audit->table_pages)
+		printf("  %-10s %" PRIu64 " pages in %s rows, of a quota of %u\n", "tables",
+		       audit->table_pages, audit->tables_guarded ? "safe" : "fenced",
+		       audit->domain->table_quota);
+	else if (audit->tables_guarded && !audit->domain)
 		printf("  %-10s %s\n", "tables", "in the striped node's safe rows");
+	if (audit->qemu)
+		printf("  %-10s %s\n", "prefetch", audit->no_prefetch ? "off" : "on");
 	if (!audit->pids->len)
 		puts("  No process maps it; the frames that it owns were checked.");
 	for (unsigned int i = 0; i < audit->problems->len; i++)
@@ -52,6 +60,9 @@ static void add_json(json_object *entry, const Audit *audit)
 	json_set_number(entry, "aux_pages", audit->aux_pages);
 	json_set_number(entry, "stray_pages", audit->stray_pages);
 	json_set_bool(entry, "tables_guarded", audit->tables_guarded);
+	json_set_number(entry, "table_pages", audit->table_pages);
+	json_set_number(entry, "allowed_uncovered_bytes", audit->excused_bytes);
+	json_set_bool(entry, "no_prefetch", audit->no_prefetch);
 	pids = json_set_array(entry, "pids");
 	for (unsigned int i = 0; i < audit->pids->len; i++)
 		json_object_array_add(pids,
@@ -145,10 +156,10 @@ static bool cmd_audit(int argc, char **argv, GError **error)
 		{ "pid", 0, 0, G_OPTION_ARG_FILENAME, &pid,
 		  "Audit a process that 'zebram run' started, in place of a VM", "PID" },
 		{ "strict", 0, 0, G_OPTION_ARG_NONE, &strict,
-		  "Fail if any RAM block is uncovered, firmware too; with --pid, any file page",
+		  "Fail on memory that --allow-uncovered accepts; with --pid, on any file page",
 		  NULL },
 		{ "no-monitor", 0, 0, G_OPTION_ARG_NONE, &no_monitor,
-		  "Do not ask QEMU for its blocks' names, which libvirt logs as a taint", NULL },
+		  "Do not use QEMU's monitor (the audit never does)", NULL },
 		JSON_OPTION(&json),
 		{ 0 },
 	};
@@ -164,7 +175,6 @@ static bool cmd_audit(int argc, char **argv, GError **error)
 		return audit_pid(pid, strict, json, error);
 	if (!audit_context_open(&context, argc < 2 && !audit_host_only_throttles(), error))
 		return false;
-	context.monitor = !no_monitor;
 	context.strict = strict;
 	if (argc > 1)
 		return audit_named(&context, argv[1], audits, error) &&

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdio.h>
 
+#include "audit/audit.h"
 #include "audit/qemu.h"
 #include "core/command.h"
 #include "core/json.h"
 #include "core/size.h"
+#include "libvirt/reverts.h"
 #include "pool/config.h"
 #include "pool/device.h"
+#include "prefetch/flag.h"
 #include "throttle/verdict.h"
 
 static const char *state_of(const struct domain *domain)
@@ -16,7 +19,25 @@ static const char *state_of(const struct domain *domain)
 	return domain->open_files ? "running" : "idle";
 }
 
-static void add_domain(json_object *entry, const struct domain *domain)
+struct status {
+	AuditContext context;
+	GPtrArray *audits; /* of the living domains; fewer if the audit could not run */
+	GPtrArray *unprotected, *reverted;
+	Verdicts *verdicts;
+};
+
+static const Audit *audit_of(const struct status *status, const struct domain *domain)
+{
+	for (unsigned int i = 0; i < status->audits->len; i++) {
+		const Audit *audit = status->audits->pdata[i];
+
+		if (audit->domain == domain)
+			return audit;
+	}
+	return NULL;
+}
+
+static void add_domain(json_object *entry, const struct domain *domain, const Audit *audit)
 {
 	json_set_text(entry, "name", domain->name);
 	json_set_text(entry, "vm", domain->label.vm);
@@ -26,11 +47,15 @@ static void add_domain(json_object *entry, const struct domain *domain)
 	json_set_number(entry, "fence_rows", domain->label.fence_rows);
 	json_set_number(entry, "safe_bytes", domain->safe_bytes);
 	json_set_number(entry, "guard_bytes", domain->guard_bytes);
+	json_set_number(entry, "table_pages", domain->table_pages);
+	json_set_bool(entry, "isolated", audit && !audit->problems->len);
+	json_set_number(entry, "allowed_uncovered_bytes", audit ? audit->excused_bytes : 0);
+	json_set_bool(entry, "no_prefetch", audit && audit->no_prefetch);
 }
 
-static void print_json(const struct config *config, const struct snapshot *snapshot,
-		       const GPtrArray *unprotected, const Verdicts *verdicts)
+static void print_json(const struct status *status, const struct config *config)
 {
+	const struct snapshot *snapshot = status->context.snapshot;
 	g_autoptr(json_object) report = json_object_new_object();
 	json_object *list;
 
@@ -39,17 +64,42 @@ static void print_json(const struct config *config, const struct snapshot *snaps
 	json_set_number(report, "pool_bytes", snapshot ? snapshot->pool_bytes : 0);
 	json_set_number(report, "unowned_bytes", snapshot ? snapshot->unowned_bytes : 0);
 	list = json_set_array(report, "domains");
-	for (unsigned int i = 0; snapshot && i < snapshot->domains->len; i++)
-		add_domain(json_append_object(list), snapshot->domains->pdata[i]);
-	qemu_add_unprotected(report, unprotected);
-	verdicts_add_json(verdicts, report);
+	for (unsigned int i = 0; snapshot && i < snapshot->domains->len; i++) {
+		const struct domain *domain = snapshot->domains->pdata[i];
+
+		add_domain(json_append_object(list), domain, audit_of(status, domain));
+	}
+	qemu_add_unprotected(report, status->unprotected);
+	list = json_set_array(report, "reverted");
+	for (unsigned int i = 0; i < status->reverted->len; i++)
+		json_append_text(list, status->reverted->pdata[i]);
+	verdicts_add_json(status->verdicts, report);
 	json_print(report);
 }
 
-static void print_text(const struct config *config, const struct snapshot *snapshot,
-		       const GPtrArray *unprotected, const Verdicts *verdicts)
+#define ROW_FORMAT "%-8s %-7s %10s %10s  %-8s  %s"
+
+static void print_domain(const struct domain *domain, const Audit *audit)
 {
-	static const char row[] = "%-8s %-7s %10s %10s  %s\n";
+	g_autofree char *verdict = audit ? audit_verdict(audit) : g_strdup("not audited");
+	const char *prefetch = "-";
+
+	if (audit && audit->qemu)
+		prefetch = audit->no_prefetch ? "off" : "on";
+	printf(ROW_FORMAT ": %s\n", state_of(domain), layout_policy_name(domain->label.policy),
+	       human(domain->safe_bytes), human(domain->guard_bytes), prefetch,
+	       domain->label.vm ?: domain->name, verdict);
+}
+
+static void print_unprotected(const char *vm)
+{
+	printf(ROW_FORMAT "\n", "running", qemu_has_policy_none(vm) ? "none" : "-", "-", "-",
+	       prefetch_is_flagged(qemu_pid(vm)) ? "off" : "on", vm);
+}
+
+static void print_text(const struct status *status, const struct config *config)
+{
+	const struct snapshot *snapshot = status->context.snapshot;
 
 	printf("map   %s\n", config ? config->map_spec : "none; see 'zebram check'");
 	if (snapshot)
@@ -57,37 +107,69 @@ static void print_text(const struct config *config, const struct snapshot *snaps
 		       human(snapshot->unowned_bytes));
 	else
 		puts("pool  none: the module is not loaded; see 'zebram check'");
-	if (unprotected->len || (snapshot && snapshot->domains->len))
-		printf(row, "STATE", "POLICY", "SAFE", "GUARD", "NAME");
+	if (status->unprotected->len || (snapshot && snapshot->domains->len))
+		printf(ROW_FORMAT "\n", "STATE", "POLICY", "SAFE", "GUARD", "PREFETCH", "NAME");
 	for (unsigned int i = 0; snapshot && i < snapshot->domains->len; i++) {
 		const struct domain *domain = snapshot->domains->pdata[i];
 
-		printf(row, state_of(domain), layout_policy_name(domain->label.policy),
-		       human(domain->safe_bytes), human(domain->guard_bytes),
-		       domain->label.vm ?: domain->name);
+		print_domain(domain, audit_of(status, domain));
 	}
-	for (unsigned int i = 0; i < unprotected->len; i++)
-		printf(row, "running", qemu_has_policy_none(unprotected->pdata[i]) ? "none" : "-",
-		       "-", "-", (char *)unprotected->pdata[i]);
-	verdicts_print(verdicts);
+	for (unsigned int i = 0; i < status->unprotected->len; i++)
+		print_unprotected(status->unprotected->pdata[i]);
+	for (unsigned int i = 0; i < status->reverted->len; i++)
+		printf("%s has lost its hardening to a snapshot, and will not start; harden it again\n",
+		       (char *)status->reverted->pdata[i]);
+	verdicts_print(status->verdicts);
+}
+
+typedef struct status Status;
+
+static void status_clear(struct status *status)
+{
+	g_clear_pointer(&status->audits, g_ptr_array_unref);
+	g_clear_pointer(&status->unprotected, g_ptr_array_unref);
+	g_clear_pointer(&status->reverted, g_ptr_array_unref);
+	g_clear_pointer(&status->verdicts, verdicts_free);
+	audit_context_clear(&status->context);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Status, status_clear)
+
+/* An audit that cannot run, as with a changed map, must not hide which domains there are. */
+static bool audit_domains(struct status *status, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	if (audit_context_open(&status->context, true, &cause) &&
+	    audit_all(&status->context, status->audits, &cause))
+		return true;
+	if (!status->context.snapshot) {
+		g_propagate_error(error, g_steal_pointer(&cause));
+		return false;
+	}
+	notice("%s", cause->message);
+	return true;
 }
 
 static bool cmd_status(int argc, char **argv, GError **error)
 {
 	gboolean json = false;
 	const GOptionEntry options[] = { JSON_OPTION(&json), { 0 } };
-	g_autoptr(GPtrArray) unprotected = NULL;
-	g_autoptr(Snapshot) snapshot = NULL;
-	g_autoptr(Verdicts) verdicts = NULL;
 	g_autoptr(Config) config = NULL;
+	g_auto(Status) status = { 0 };
 
-	if (!command_options(&argc, &argv, options, 0, error) ||
-	    (device_present() && !(snapshot = snapshot_take(error))))
+	if (!command_options(&argc, &argv, options, 0, error))
+		return false;
+	status.audits = g_ptr_array_new_with_free_func((GDestroyNotify)audit_free);
+	if (device_present() && !audit_domains(&status, error))
 		return false;
 	config = config_load(NULL, NULL);
-	unprotected = qemu_unprotected_vms(snapshot);
-	verdicts = verdicts_take(NULL);
-	(json ? print_json : print_text)(config, snapshot, unprotected, verdicts);
+	status.unprotected = qemu_unprotected_vms(status.context.snapshot);
+	status.reverted = reverted_vms();
+	status.verdicts = verdicts_take(NULL);
+	if (json)
+		print_json(&status, config);
+	else
+		print_text(&status, config);
 	return true;
 }
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
+
 #include "audit/audit.h"
+#include "map/facts.h"
 #include "pool/device.h"
 #include "throttle/ledger.h"
 #include "throttle/threat.h"
@@ -8,6 +11,19 @@ bool audit_host_only_throttles(void)
 {
 	return !g_file_test(CONFIG_PATH, G_FILE_TEST_EXISTS) &&
 	       (ledger_exists() || threat_is_known(NULL));
+}
+
+/* The checker can keep a VM away only from those of the host's rows that the map describes. */
+static char *find_map_problem(const struct map *map)
+{
+	g_autoptr(Facts) facts = facts_read("/");
+	uint64_t address;
+
+	if (!facts_find_unmapped(facts, map, &address))
+		return NULL;
+	return g_strdup_printf("the map does not describe this host's RAM at %#" PRIx64
+			       "; compare it with 'zebram map detect'",
+			       address);
 }
 
 bool audit_context_open(struct audit_context *context, bool need_module, GError **error)
@@ -25,11 +41,13 @@ bool audit_context_open(struct audit_context *context, bool need_module, GError 
 	    !snapshot_check_map(context->snapshot, context->config->map_identity, error))
 		return false;
 	context->layout = snapshot_layout(context->snapshot, context->config->map);
+	context->map_problem = find_map_problem(context->config->map);
 	return true;
 }
 
 void audit_context_clear(struct audit_context *context)
 {
+	g_clear_pointer(&context->map_problem, g_free);
 	g_clear_pointer(&context->users, users_free);
 	g_clear_pointer(&context->snapshot, snapshot_free);
 	g_clear_pointer(&context->config, config_free);

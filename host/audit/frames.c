@@ -37,7 +37,7 @@ static void visit_page(uint64_t offset, uint64_t frame, void *data)
 		walk->audit->stray_pages++;
 }
 
-/* Padding is the domain's spare safe frame, again and again. */
+/* Padding is the domain's spare frames, again and again. */
 static void visit_padding(uint64_t offset, uint64_t frame, void *data)
 {
 	if (frame != FRAME_ABSENT)
@@ -73,7 +73,7 @@ bool frames_collect(Audit *audit, pid_t pid, const struct mapping *mapping,
 	walk.seen = region->kind == ZEBRAM_KIND_SAFE ? &seen->safe : &seen->guard;
 	walk.pages = region->kind == ZEBRAM_KIND_SAFE ? &audit->safe_pages : &audit->guard_pages;
 	/* Or they would make up for guest RAM that lies elsewhere. */
-	if (g_str_equal(region->name, DOMAIN_AUX_FILE))
+	if (g_str_equal(region->name, ZEBRAM_AUX_FILE))
 		walk.pages = &audit->aux_pages;
 	bytes = MIN(mapping->bytes, region->bytes - MIN(region->bytes, mapping->offset));
 	if (!process_walk(pid, mapping->start, bytes, true, visit_page, &walk, error) ||
@@ -88,14 +88,29 @@ bool frames_collect(Audit *audit, pid_t pid, const struct mapping *mapping,
 	return true;
 }
 
-static void report_violations(Audit *audit, const struct layout *layout,
-			      const struct isolation_report *report)
+static bool run_checker(Audit *audit, const struct layout *layout, size_t index, GError **error)
 {
-	for (size_t i = 0; i < report->kept; i++)
-		audit_problem(audit, "%s", isolation_describe(layout, &report->first[i]).text);
-	if (report->total > report->kept)
+	struct isolation_report report;
+	int err = isolation_check(layout, index, &report);
+
+	if (err)
+		return refuse(error, "%s: the checker could not run: %s", audit->title,
+			      strerror(-err));
+	for (size_t i = 0; i < report.kept; i++)
+		audit_problem(audit, "%s", isolation_describe(layout, &report.first[i]).text);
+	if (report.total > report.kept)
 		audit_problem(audit, "and %" PRIu64 " more frames or rows like these",
-			      report->total - report->kept);
+			      report.total - report.kept);
+	return true;
+}
+
+bool frames_check_store(Audit *audit, const struct audit_context *context,
+			const struct domain *store, GError **error)
+{
+	unsigned int index = 0;
+
+	g_ptr_array_find(context->snapshot->stores, store, &index);
+	return run_checker(audit, context->layout, context->snapshot->domains->len + index, error);
 }
 
 bool frames_check(Audit *audit, const struct audit_context *context, struct layout_domain *seen,
@@ -104,9 +119,7 @@ bool frames_check(Audit *audit, const struct audit_context *context, struct layo
 	struct layout layout = *context->layout;
 	g_autofree struct layout_domain *domains =
 		g_memdup2(layout.domains, layout.domain_count * sizeof(*layout.domains));
-	struct isolation_report report;
 	unsigned int index = 0;
-	int err;
 
 	g_ptr_array_find(context->snapshot->domains, audit->domain, &index);
 	extents_append(&seen->safe, &domains[index].safe);
@@ -114,10 +127,5 @@ bool frames_check(Audit *audit, const struct audit_context *context, struct layo
 	domains[index].safe = seen->safe;
 	domains[index].guard = seen->guard;
 	layout.domains = domains;
-	err = isolation_check(&layout, index, &report);
-	if (err)
-		return refuse(error, "%s: the checker could not run: %s", audit->title,
-			      strerror(-err));
-	report_violations(audit, &layout, &report);
-	return true;
+	return run_checker(audit, &layout, index, error);
 }

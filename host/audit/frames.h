@@ -16,4 +16,8 @@ bool frames_collect(Audit *audit, pid_t pid, const struct mapping *mapping,
 bool frames_check(Audit *audit, const struct audit_context *context, struct layout_domain *seen,
 		  GError **error);
 
+/* Runs the checker on the store that has the domain's table pages. */
+bool frames_check_store(Audit *audit, const struct audit_context *context,
+			const struct domain *store, GError **error);
+
 #endif

@@ -9,6 +9,7 @@
 
 #include "audit/process.h"
 #include "core/size.h"
+#include "cover/kvm-pages.h"
 #include "pool/device.h"
 
 /* See Documentation/admin-guide/mm/pagemap.rst. */
@@ -67,6 +68,18 @@ GPtrArray *process_mappings(pid_t pid, bool flags, GError **error)
 		else if (!g_ascii_isupper(*line) && (mapping = parse_mapping(line)))
 			g_ptr_array_add(mappings, last = mapping);
 	return mappings;
+}
+
+bool mapping_is_guests_dram(const struct mapping *mapping)
+{
+	/* These are the registers and the memory of an assigned device. */
+	static const char *const devices[] = { "anon_inode:[vfio-device]", "/dev/vfio/",
+					       "/dev/vhost-vdpa" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(devices); i++)
+		if (g_str_has_prefix(mapping->path, devices[i]))
+			return false;
+	return mapping->ram_block || is_kvms_page(mapping->path, mapping->bytes);
 }
 
 static bool read_entries(int pagemap, uint64_t start, size_t pages, uint64_t *entries)

@@ -15,12 +15,15 @@ struct mapping {
 	uint64_t offset; /* in its file */
 	dev_t device;
 	char *path; /* empty for anonymous memory */
-	/* QEMU sets MADV_DONTFORK on every RAM block, and a guest reaches no other memory. */
+	/* QEMU sets MADV_DONTFORK on every RAM block. */
 	bool ram_block;
 };
 
 /* struct mapping, by address. @flags also fills in ram_block, and is slower. */
 GPtrArray *process_mappings(pid_t pid, bool flags, GError **error);
+
+/* Whether this is host DRAM that the guest can access directly. It needs ram_block. */
+bool mapping_is_guests_dram(const struct mapping *mapping);
 
 /* Called for each page with its offset in the range, and its physical address or FRAME_ABSENT. */
 typedef void frame_visitor(uint64_t offset, uint64_t frame, void *data);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +10,6 @@
 #include "libvirt/vm.h"
 
 #define STATE_FOLDER "/run/libvirt/qemu"
-#define MONITOR_SECONDS "60"
 
 static int by_text(const void *a, const void *b)
 {
@@ -111,43 +108,4 @@ uint64_t qemu_ram_bytes(char **arguments)
 		if (!strcmp(*arguments, "-m"))
 			bytes = parse_ram_option(arguments[1]);
 	return bytes;
-}
-
-GArray *qemu_parse_blocks(const char *text)
-{
-	GArray *blocks = g_array_new(false, false, sizeof(struct qemu_block));
-	g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
-	struct qemu_block block;
-
-	/* The columns are name, page size and its unit, offset, used, total. */
-	for (char **line = lines; *line; line++)
-		if (sscanf(*line, "%255s %*u %*s %*x %*x %" SCNx64, block.name, &block.bytes) == 2)
-			g_array_append_val(blocks, block);
-	return blocks;
-}
-
-GArray *qemu_ask_blocks(const char *vm)
-{
-	g_autofree char *domain = g_strconcat("--domain=", vm, NULL);
-	char *command[] = { "timeout",
-			    MONITOR_SECONDS,
-			    "virsh",
-			    "--connect=qemu:///system",
-			    "qemu-monitor-command",
-			    domain,
-			    "--hmp",
-			    "info ramblock",
-			    NULL };
-	g_autofree char *answer = NULL;
-
-	g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL,
-		     NULL, &answer, NULL, NULL, NULL);
-	return qemu_parse_blocks(answer ?: "");
-}
-
-bool qemu_block_is_ram(const char *name)
-{
-	/* libvirt's names for main memory, NUMA cells and memory devices. */
-	return g_regex_match_simple("^(/objects/)?(pc\\.ram|ram-node\\d|mem(nv)?dimm|memvirtio)",
-				    name, 0, 0);
 }

@@ -7,11 +7,6 @@
 #include "core/json.h"
 #include "pool/snapshot.h"
 
-struct qemu_block {
-	char name[256];
-	uint64_t bytes;
-};
-
 /* The living domain of libvirt's VM @vm, or NULL. @snapshot may be NULL. */
 const struct domain *qemu_domain(const struct snapshot *snapshot, const char *vm);
 
@@ -29,14 +24,5 @@ pid_t qemu_pid(const char *vm);
 
 /* The size that -m gives in @arguments, or 0 without one. */
 uint64_t qemu_ram_bytes(char **arguments);
-
-/* struct qemu_block, from the monitor through virsh; empty if it does not answer. */
-GArray *qemu_ask_blocks(const char *vm);
-
-/* The same, from the text of "info ramblock". */
-GArray *qemu_parse_blocks(const char *text);
-
-/* Whether the block of this name is the guest's RAM, as opposed to firmware or a device's. */
-bool qemu_block_is_ram(const char *name);
 
 #endif

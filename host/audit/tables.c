@@ -1,30 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "audit/frames.h"
 #include "audit/tables.h"
 #include "node/policy.h"
 #include "node/state.h"
+#include "pool/device.h"
 
-static bool all_bound(const Audit *audit, int node)
-{
-	for (unsigned int i = 0; i < audit->pids->len; i++)
-		if (!node_binds(node, g_array_index(audit->pids, pid_t, i)))
-			return false;
-	return audit->pids->len;
-}
-
-/*
- * KVM does not show where its table pages are. It allocates them in QEMU's
- * threads, so they are in safe rows if every thread is bound to a sound node.
- */
-void tables_report(Audit *audit)
+/* With --isolate, all that QEMU's threads allocate comes from the striped node. */
+static bool on_striped_node(Audit *audit)
 {
 	g_autoptr(NodeState) node = NULL;
 	g_autoptr(GError) error = NULL;
 
-	if (all_bound(audit, node_find(NULL)) && !(node = node_state_load(&error)))
+	if (!audit->qemu || !node_binds(node_find(NULL), audit->qemu))
+		return false;
+	node = node_state_load(&error);
+	if (!node) {
 		audit_problem(audit, "%s", error->message);
-	audit->tables_guarded = node;
-	if (!node)
-		audit_gap(audit, "KVM's table pages and QEMU's own memory, without --isolate", 0);
-	else if (node->by_state[ZEBRAM_FRAME_LOOSE].count)
+		return false;
+	}
+	if (node->by_state[ZEBRAM_FRAME_LOOSE].count)
 		audit_gap(audit, "the striped node's loose frames, which 'zebram node' lists", 0);
+	return true;
+}
+
+bool tables_report(Audit *audit, const struct audit_context *context, GError **error)
+{
+	const struct domain *domain = audit->domain, *store;
+	bool striped = on_striped_node(audit);
+	unsigned int problems;
+
+	if (!domain) {
+		audit->tables_guarded = striped;
+		if (!striped)
+			audit_gap(audit, "KVM's table pages and QEMU's own memory", 0);
+		return true;
+	}
+	if (!striped)
+		audit_gap(audit, "QEMU's own memory, without --isolate", 0);
+
+	store = snapshot_store_of(context->snapshot, domain);
+	if (!store) {
+		audit_problem(audit,
+			      "an older release made its domain, without a cover; " RELOAD_MODULE);
+		return true;
+	}
+	/* The module gives table pages to the holder alone. */
+	if (audit->qemu && audit->qemu != domain->holder) {
+		audit_problem(
+			audit,
+			"KVM's table pages are in ordinary rows; restart QEMU with LD_PRELOAD=" ZEBRAM_COVER_LIBRARY);
+		return true;
+	}
+	problems = audit->problems->len;
+	if (!frames_check_store(audit, context, store, error))
+		return false;
+	audit->table_pages = domain->table_pages;
+	if (store->label.policy == LAYOUT_ZEBRA)
+		audit->tables_guarded = audit->problems->len == problems;
+	else
+		audit_gap(audit, "hammering between table pages, which a stated map only fences",
+			  0);
+	return true;
 }

@@ -27,6 +27,7 @@ struct finding check_pool(void);
 struct finding check_reach(void);
 struct finding check_throttle(void);
 struct finding check_hook(void);
+struct finding check_cover(void);
 struct finding check_apparmor(void);
 struct finding check_kvm(void);
 struct finding check_secure_boot(void);

@@ -18,6 +18,7 @@ static const struct {
 	{ "pool", check_pool },
 	{ "kvm", check_kvm },
 	{ "hook", check_hook },
+	{ "cover", check_cover },
 	{ "apparmor", check_apparmor },
 	{ "reach", check_reach },
 	{ "throttle", check_throttle },

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What libvirt needs to start a hardened VM. */
+#include <string.h>
+#include <uapi/zebram.h>
+
 #include "check/check.h"
 #include "core/file.h"
 
@@ -14,6 +17,27 @@ struct finding check_hook(void)
 			virsh ? CHECK_FAILED : CHECK_WARNING, HOOK
 			" is missing or not executable; install zebram again, then run 'systemctl reload libvirtd'");
 	return finding(CHECK_OK, HOOK);
+}
+
+/* libvirt passes LD_PRELOAD on to QEMU if it has it, and then has the library loaded itself. */
+struct finding check_cover(void)
+{
+	static const char *const daemons[] = { "libvirtd", "virtqemud" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(daemons); i++) {
+		g_autofree char *pid_file = g_strdup_printf("/run/%s.pid", daemons[i]);
+		g_autofree char *pid = file_read_value(pid_file);
+		g_autofree char *path = g_strdup_printf("/proc/%s/maps", pid ?: "0");
+		g_autofree char *mappings = file_read_value(path);
+
+		if (mappings && !strstr(mappings, ZEBRAM_COVER_LIBRARY))
+			return finding(
+				CHECK_FAILED,
+				"%s runs without " ZEBRAM_COVER_LIBRARY
+				", so no hardened VM would start; run 'systemctl daemon-reload && systemctl restart %s'",
+				daemons[i], daemons[i]);
+	}
+	return finding(CHECK_OK, "no libvirt daemon runs without " ZEBRAM_COVER_LIBRARY);
 }
 
 struct finding check_apparmor(void)

@@ -27,7 +27,7 @@ struct finding check_module(void)
 	g_autoptr(GError) error = NULL;
 	AUTO_CLOSE int device = device_open(LOCK_SH, &error);
 
-	if (device < 0)
+	if (device < 0 || !device_check_current(device, &error))
 		return finding(CHECK_FAILED, "%s", error->message);
 	return finding(CHECK_OK, "zebram.ko is loaded");
 }

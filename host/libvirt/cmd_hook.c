@@ -16,7 +16,7 @@
 
 /* Started in this order and stopped in reverse. The manifest, which lets QEMU run, stays last. */
 static const struct step *const steps[] = {
-	&folder_step, &isolate_step, &prefetch_step, &throttle_step, &domain_step,
+	&folder_step, &isolate_step, &prefetch_step, &throttle_step, &cover_step,    &domain_step,
 	&ram_step,    &guard_step,   &swapd_step,    &gate_step,     &manifest_step,
 };
 

@@ -36,14 +36,26 @@ static bool rebuild(struct vm *vm, const struct vm *old, GPtrArray *notes, GErro
 	return true;
 }
 
-/* XML that needs nothing is left as it is, in whatever form libvirt has given it. */
-static bool is_current(const struct vm *old, const struct vm_settings *wanted)
+/*
+ * XML that needs nothing is left as it is, in whatever form libvirt has given it. A setting
+ * that adds no element is changed in place, so that the XML of a saved VM still fits its image.
+ */
+static bool update_in_place(struct vm *vm, const struct vm *old)
 {
+	struct vm_settings expected = old->settings;
 	uint64_t bytes;
 
-	return old->metadata && !memcmp(&old->settings, wanted, sizeof(*wanted)) &&
-	       harden_verify(old, NULL) && memory_total(old, &bytes, NULL) &&
-	       (!guard_device(old) || guard_bytes(old) == bytes);
+	expected.allow_uncovered = vm->settings.allow_uncovered;
+	expected.table_quota = vm->settings.table_quota;
+	if (!old->metadata || memcmp(&expected, &vm->settings, sizeof(expected)) != 0)
+		return false;
+	if (!harden_verify(vm, NULL) || !memory_total(vm, &bytes, NULL))
+		return false;
+	if (guard_device(vm) && guard_bytes(vm) != bytes)
+		return false;
+	if (memcmp(&old->settings, &vm->settings, sizeof(expected)) != 0)
+		vm_settings_store(&vm->settings, vm->metadata);
+	return true;
 }
 
 static char *describe_cost(const struct vm_settings *settings, uint64_t safe_bytes)
@@ -88,7 +100,7 @@ char *harden_apply(const char *text, const struct choices *choices, GPtrArray *n
 
 	if (!vm || !vm_settings_resolve(&vm->settings, choices, old->metadata, error))
 		return NULL;
-	if (!is_current(old, &vm->settings) && !rebuild(vm, old, notes, error))
+	if (!update_in_place(vm, old) && !rebuild(vm, old, notes, error))
 		return NULL;
 	hardened = xml_print(vm->doc);
 	return review(hardened, notes, error) ? g_steal_pointer(&hardened) : NULL;

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <uapi/zebram.h>
+
 #include "libvirt/journal.h"
 #include "libvirt/rules.h"
 
 enum verdict {
 	RULE_REFUSE,
+	RULE_UNPLACED,	/* refused, or with --allow-uncovered kept and reported */
 	RULE_ADD,	/* child @name, to the match or to its child @within */
 	RULE_SET,	/* attribute @name to @value */
 	RULE_REMOVE,	/* the match */
@@ -18,14 +21,15 @@ struct rule {
 	const char *within, *name, *value;
 	enum verdict verdict;
 	bool any_policy; /* the others are about rows, which policy none leaves alone */
+	bool optional;	 /* a rewrite that the hook does not insist on */
 };
 
 #define REFUSE(...) { __VA_ARGS__, .verdict = RULE_REFUSE }
 #define ALWAYS(what, ...) { __VA_ARGS__, .verdict = (what), .any_policy = true }
+#define UNPLACED(...) { __VA_ARGS__, .verdict = RULE_UNPLACED }
 #define ADD(...) { __VA_ARGS__, .verdict = RULE_ADD }
 #define SET(...) { __VA_ARGS__, .verdict = RULE_SET }
 #define REMOVE(...) { __VA_ARGS__, .verdict = RULE_REMOVE }
-#define UNCOVERED(...) { __VA_ARGS__, .verdict = RULE_UNCOVERED }
 
 #define ONE_OF(text, words) "contains(' " words " ', concat(' ', " text ", ' '))"
 #define MENTIONS(text) "contains(@value, '" text "')"
@@ -46,8 +50,6 @@ struct rule {
 #define OTHER_PROCESS \
 	"devices/*[@type='vhostuser' or driver/@type='virtiofs' or driver/@name='vhostuser'" \
 	" or self::tpm/backend/@type='emulator']"
-
-#define UNLESS_STRICT "self::*[not(" VM_METADATA_PATH "/@strict='yes')]/"
 
 #define NOT_SHARED "QEMU would copy private memory to ordinary pages"
 #define NOT_FILE "guest RAM does not come from files"
@@ -75,9 +77,6 @@ static const struct rule rules[] = {
 	REFUSE("devices/memory[@model='virtio-mem']",
 	       "virtio-mem resizes RAM while the VM runs, and rows are planned when it starts",
 	       "add the size to a NUMA cell, or use model='dimm'"),
-	REFUSE("devices/memory[not(@model='dimm' or @model='virtio-mem')]",
-	       "NVDIMM, virtio-pmem and SGX memory comes from outside the pool",
-	       "remove it, or attach its file as a disk"),
 	REFUSE("self::*[not(cpu/numa/cell)]/devices/memory[@model='dimm']",
 	       "a DIMM needs a guest NUMA cell", "add a <cell> to <cpu><numa>"),
 	REFUSE("qemu:commandline/qemu:arg[" MEMORY_ARGUMENT "]",
@@ -87,6 +86,21 @@ static const struct rule rules[] = {
 	       "this gives a device other memory behind libvirt's back", "remove it"),
 	REFUSE("qemu:capabilities/*[contains(@capability, 'mem')]",
 	       "this changes how libvirt backs guest memory", "remove it"),
+
+	UNPLACED("devices/memory[not(@model='dimm' or @model='virtio-mem')]",
+		 "NVDIMM, virtio-pmem and SGX memory comes from outside the pool",
+		 "remove it, or attach its file as a disk"),
+	UNPLACED("devices/shmem[not(starts-with(@name, 'zebram-'))]",
+		 "shared memory lies in ordinary rows, which the guest can hammer", "remove it"),
+	UNPLACED("devices/pstore", "its file lies in ordinary rows, which the guest can hammer",
+		 "remove it"),
+	UNPLACED("(devices/video/model[@blob='on'][acceleration/@accel3d='yes']"
+		 " | qemu:commandline/qemu:arg[" MENTIONS("hostmem") "]"
+		 " | qemu:override/*/*/qemu:property[@name='hostmem'])",
+		 "hostmem shows the guest the renderer's memory, in ordinary rows", "remove it"),
+	UNPLACED("qemu:commandline/qemu:env[@name='LD_PRELOAD'][not(" MENTIONS("libzebram-") ")]",
+		 "this LD_PRELOAD displaces the library that covers QEMU",
+		 "add " ZEBRAM_COVER_LIBRARY " to its value"),
 
 	ADD("self::*[not(genid)]", "without <genid/> the guest cannot tell that it was cloned",
 	    .name = "genid"),
@@ -104,6 +118,10 @@ static const struct rule rules[] = {
 	    "VFIO pins the guard device too, which libvirt's limit on locked memory leaves out",
 	    "added <locked/>, which lifts the limit unless there is a <hard_limit>",
 	    .within = "memoryBacking", .name = "locked"),
+	/* The pool's frames cannot be merged in any case. This is for the VM's other memory. */
+	ALWAYS(RULE_ADD, "self::*[not(memoryBacking/nosharepages)]",
+	       "KSM would let other VMs share its pages",
+	       .within = "memoryBacking", .name = "nosharepages", .optional = true),
 	REMOVE("memoryBacking/hugepages", HUGE_PAGES),
 	/* The whole <source>, because libvirt would drop an empty one. */
 	REMOVE("devices/memory/source[pagesize][not(nodemask)]", HUGE_PAGES),
@@ -114,26 +132,20 @@ static const struct rule rules[] = {
 	ALWAYS(RULE_UNCOVERED, THROTTLED OTHER_PROCESS,
 	       "another process serves this device, and is not throttled",
 	       "add it with 'zebram throttle on --pid'"),
-	UNCOVERED("devices/shmem[not(starts-with(@name, 'zebram-'))]",
-		  "shared memory lies in ordinary rows, which the guest can hammer",
-		  "remove it unless the guest is trusted"),
-	UNCOVERED(UNLESS_STRICT "os/loader[@type='pflash']",
-		  "UEFI flash lies in ordinary rows, as all firmware does",
-		  "'zebram audit' lists such memory"),
-	UNCOVERED(UNLESS_STRICT "os[@firmware='efi'][not(loader/@type='pflash')]",
-		  "UEFI flash lies in ordinary rows, as all firmware does",
-		  "'zebram audit' lists such memory"),
-	UNCOVERED(DMA_DEVICE, "an assigned device's own memory is not protected",
-		  "do not share the device between owners"),
-	UNCOVERED(UNLESS_STRICT "qemu:commandline[qemu:arg]",
-		  "arguments for QEMU are passed on unexamined",
-		  "run 'zebram audit' once the VM is up"),
 };
 /* clang-format on */
 
 static bool is_rewrite(const struct rule *rule)
 {
-	return rule->verdict != RULE_REFUSE && rule->verdict != RULE_UNCOVERED;
+	return rule->verdict == RULE_ADD || rule->verdict == RULE_SET ||
+	       rule->verdict == RULE_REMOVE;
+}
+
+static bool refuses(const struct vm *vm, const struct rule *rule)
+{
+	if (rule->verdict == RULE_UNPLACED)
+		return !vm->settings.allow_uncovered;
+	return rule->verdict == RULE_REFUSE;
 }
 
 static bool applies(const struct vm *vm, const struct rule *rule)
@@ -166,13 +178,18 @@ bool rules_admit(const struct vm *vm, GError **error)
 	g_autoptr(GString) causes = g_string_new(NULL);
 
 	for (const struct rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++) {
-		g_autofree char *cause =
-			rule->verdict == RULE_REFUSE ? describe(vm, rule, rule->remedy) : NULL;
+		g_autofree char *cause = NULL;
 
-		if (cause)
-			g_string_append_printf(causes, "\n  line %ld: %s",
-					       xmlGetLineNo(xml_find(vm->root, rule->match)),
-					       cause);
+		if (refuses(vm, rule))
+			cause = describe(vm, rule, rule->remedy);
+		if (!cause)
+			continue;
+		g_string_append_printf(causes, "\n  line %ld: %s",
+				       xmlGetLineNo(xml_find(vm->root, rule->match)), cause);
+		if (rule->verdict == RULE_UNPLACED && vm->settings.strict)
+			g_string_append(causes, ", or do without --strict");
+		else if (rule->verdict == RULE_UNPLACED)
+			g_string_append(causes, ", or accept the risk with --allow-uncovered");
 	}
 	return !causes->len || refuse(error, "cannot be hardened:%s", causes->str);
 }
@@ -208,9 +225,10 @@ bool rules_enforce(const struct vm *vm, GError **error)
 	if (!rules_admit(vm, error))
 		return false;
 	for (const struct rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++) {
-		g_autofree char *cause =
-			is_rewrite(rule) ? describe(vm, rule, VM_HARDEN_AGAIN) : NULL;
+		g_autofree char *cause = NULL;
 
+		if (is_rewrite(rule) && !rule->optional)
+			cause = describe(vm, rule, VM_HARDEN_AGAIN);
 		if (cause)
 			return refuse(error, "%s", cause);
 	}
@@ -220,6 +238,6 @@ bool rules_enforce(const struct vm *vm, GError **error)
 void rules_list_uncovered(const struct vm *vm, GPtrArray *notes)
 {
 	for (const struct rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++)
-		if (rule->verdict == RULE_UNCOVERED)
+		if (rule->verdict == RULE_UNCOVERED || rule->verdict == RULE_UNPLACED)
 			add_note(notes, vm, rule);
 }

@@ -12,7 +12,7 @@ struct vm_setting {
 	const char *help;
 	const char *fallback;
 	size_t field;
-	const char *const *words; /* the values by number; NULL for a count of rows */
+	const char *const *words; /* the values by number; NULL for a small number */
 	/* NULL for always. It sees only the settings that come earlier in the table. */
 	bool (*applies)(const struct vm_settings *settings);
 	const char *needs; /* what makes it apply */
@@ -27,6 +27,11 @@ static bool is_zebra(const struct vm_settings *settings)
 static bool has_rows(const struct vm_settings *settings)
 {
 	return settings->policy != VM_POLICY_NONE;
+}
+
+static bool may_be_uncovered(const struct vm_settings *settings)
+{
+	return has_rows(settings) && !settings->strict;
 }
 
 static bool is_throttled(const struct vm_settings *settings)
@@ -49,19 +54,24 @@ static const struct vm_setting table[] = {
 	  FIELD(policy), WORDS("zebra", "fenced", "none") },
 	{ "guard-rows", "N", "Guard rows between two safe rows (default 1)", "1", FIELD(guard_rows),
 	  ZEBRA_ONLY },
-	{ "fence-rows", "N", "Unused rows between the VM and any other owner (default 4)", "4",
+	{ "fence-rows", "N", "Unused rows between the VM and any other owner (default 8)", "8",
 	  FIELD(fence_rows), .applies = has_rows, .needs = "--policy zebra or fenced" },
 	{ "swap", "guest|host|none",
 	  "Swap to the guard rows by our guest driver (default), as a plain disk, or not", "guest",
 	  FIELD(swap), WORDS("none", "guest", "host"), ZEBRA_ONLY },
 	{ "split", NULL, "Take the guard rows out of <memory>, half each, instead of adding them",
 	  "no", FIELD(split), WORDS("no", "yes"), ZEBRA_ONLY },
-	{ "strict", NULL,
-	  "Start only with firmware and video RAM covered too (needs the patched QEMU)", "no",
-	  FIELD(strict), WORDS("no", "yes"), .applies = has_rows,
+	{ "strict", NULL, "Have QEMU itself place firmware and video RAM (needs the patched QEMU)",
+	  "no", FIELD(strict), WORDS("no", "yes"), .applies = has_rows,
 	  .needs = "--policy zebra or fenced" },
-	{ "isolate", NULL, "Keep KVM's table pages and QEMU's own memory on the striped node", "no",
-	  FIELD(isolate), WORDS("no", "yes") },
+	{ "allow-uncovered", NULL,
+	  "Accept memory that cannot be placed in the VM's rows; the guest can hammer it", "no",
+	  FIELD(allow_uncovered), WORDS("no", "yes"), .applies = may_be_uncovered,
+	  .needs = "--policy zebra or fenced, without --strict" },
+	{ "table-quota", "N", "Allow KVM N times the usual number of table pages (default 1)", "1",
+	  FIELD(table_quota), .applies = has_rows, .needs = "--policy zebra or fenced" },
+	{ "isolate", NULL, "Keep QEMU's own memory on the striped node", "no", FIELD(isolate),
+	  WORDS("no", "yes") },
 	{ "no-prefetch", NULL, "Keep the CPU's prefetchers off while the VM runs", "no",
 	  FIELD(no_prefetch), WORDS("no", "yes") },
 	{ "throttle", NULL, "Limit the VM's memory bandwidth to less than hammering needs", "no",
@@ -136,7 +146,8 @@ static bool parse_rows(const struct vm_setting *setting, const char *text, unsig
 	guint64 rows;
 
 	if (!g_ascii_string_to_unsigned(text, 10, 1, MAX_ROWS, &rows, NULL))
-		return bad_input(error, "%s: '%s' is not a number of rows; give 1 to %d",
+		return bad_input(error,
+				 "%s: '%s' is out of range; give a whole number from 1 to %d",
 				 setting->name, text, MAX_ROWS);
 	*value = rows;
 	return true;

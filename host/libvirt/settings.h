@@ -26,6 +26,8 @@ struct vm_settings {
 	unsigned int swap; /* enum vm_swap */
 	unsigned int split;
 	unsigned int strict;
+	unsigned int allow_uncovered;
+	unsigned int table_quota;
 	unsigned int isolate;
 	unsigned int no_prefetch;
 	unsigned int throttle;

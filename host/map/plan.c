@@ -269,7 +269,7 @@ static bool cmd_plan(int argc, char **argv, GError **error)
 		{ "guard-rows", 0, 0, G_OPTION_ARG_FILENAME, &job.guard_spec,
 		  "Rows between a zebra domain's safe rows (default 1)", "N" },
 		{ "fence-rows", 0, 0, G_OPTION_ARG_FILENAME, &job.fence_spec,
-		  "Unused rows between owners (default 4)", "N" },
+		  "Unused rows between owners (default 8)", "N" },
 		{ "svg", 0, 0, G_OPTION_ARG_NONE, &svg, "Print a picture of the rows", NULL },
 		JSON_OPTION(&json),
 		{ 0 },

@@ -5,6 +5,7 @@
 #include "audit/audit.h"
 #include "audit/qemu.h"
 #include "core/command.h"
+#include "libvirt/reverts.h"
 #include "metrics/text.h"
 #include "throttle/verdict.h"
 
@@ -32,6 +33,21 @@ static uint64_t uncovered_bytes(const Audit *audit)
 	return bytes;
 }
 
+static uint64_t table_pages(const Audit *audit)
+{
+	return audit->domain->table_pages;
+}
+
+static uint64_t table_quota(const Audit *audit)
+{
+	return audit->domain->table_quota;
+}
+
+static uint64_t no_prefetch(const Audit *audit)
+{
+	return audit->no_prefetch;
+}
+
 static const struct {
 	const char *name, *help;
 	uint64_t (*value)(const Audit *audit);
@@ -40,6 +56,9 @@ static const struct {
 	{ "domain_safe_bytes", "Memory in safe rows.", safe_bytes },
 	{ "domain_guard_bytes", "Memory in guard rows.", guard_bytes },
 	{ "domain_uncovered_bytes", "Guest-visible memory in ordinary rows.", uncovered_bytes },
+	{ "domain_table_pages", "Table pages that KVM has for the VM.", table_pages },
+	{ "domain_table_quota_pages", "The number at which the VM is stopped.", table_quota },
+	{ "domain_no_prefetch", "1 if the prefetchers are off while it runs.", no_prefetch },
 };
 
 static void add_single(GString *out, const char *name, const char *help, uint64_t value)
@@ -51,6 +70,7 @@ static void add_single(GString *out, const char *name, const char *help, uint64_
 static void add_host(GString *out, const struct snapshot *snapshot)
 {
 	g_autoptr(GPtrArray) unprotected = qemu_unprotected_vms(snapshot);
+	g_autoptr(GPtrArray) reverted = reverted_vms();
 	unsigned int policy_none = 0;
 
 	for (unsigned int i = 0; i < unprotected->len; i++)
@@ -63,6 +83,8 @@ static void add_host(GString *out, const struct snapshot *snapshot)
 		   unprotected->len);
 	add_single(out, "policy_none_vms", "Those of them that are hardened with --policy none.",
 		   policy_none);
+	add_single(out, "reverted_vms", "VMs that have lost their hardening to a snapshot.",
+		   reverted->len);
 }
 
 static void add_tenants(GString *out, const Verdicts *verdicts)

@@ -11,6 +11,8 @@
 #include "pool/extents.h"
 
 #define MAX_ROWS 64
+/* Narrower than a VM's, because each frame that is in use beforehand costs a fence. */
+#define DEFAULT_FENCE_ROWS 4
 
 static const struct {
 	enum zebram_frame state;
@@ -84,8 +86,7 @@ static bool check_rows(const char *option, int rows, GError **error)
 
 static bool cmd_node_stripe(int argc, char **argv, GError **error)
 {
-	struct stripe_request request = { G_MININT, LAYOUT_DEFAULT_GUARD_ROWS,
-					  LAYOUT_DEFAULT_FENCE_ROWS };
+	struct stripe_request request = { G_MININT, LAYOUT_DEFAULT_GUARD_ROWS, DEFAULT_FENCE_ROWS };
 	gboolean json = false;
 	const GOptionEntry options[] = {
 		{ "node", 0, 0, G_OPTION_ARG_INT, &request.node, "The node (default: the last)",

@@ -6,7 +6,8 @@ host_sources += files('cmd_node.c', 'policy.c', 'program.c', 'state.c', 'stripe.
 host_deps += [zebram_node_uapi, declare_dependency(
   compile_args: '-DNODE_PRELOAD="@0@"'.format(preload_dir / 'libzebram-node.so'))]
 
-shared_module('zebram-node', 'preload.c', include_directories: include_directories('..'),
+# A VM's own LD_PRELOAD replaces libvirt's, so this library covers QEMU too.
+shared_module('zebram-node', 'preload.c', dependencies: cover, gnu_symbol_visibility: 'hidden',
   install: true, install_dir: preload_dir)
 
 configure_file(input: 'zebram-node.service.in', output: 'zebram-node.service',

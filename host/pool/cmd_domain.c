@@ -9,6 +9,9 @@
 #include "pool/snapshot.h"
 #include "pool/standalone.h"
 
+/* Enough for QEMU's default devices with UEFI firmware, and for some hot-plugged ROMs. */
+#define DEFAULT_AUX_BYTES (32 * MIB)
+
 static void region_json(json_object *entry, const struct region *region, bool extents)
 {
 	json_set_text(entry, "name", region->name);
@@ -34,18 +37,25 @@ static void domain_json(json_object *entry, const struct domain *domain, bool ex
 	json_set_number(entry, "open_files", domain->open_files);
 	json_set_number(entry, "safe_bytes", domain->safe_bytes);
 	json_set_number(entry, "guard_bytes", domain->guard_bytes);
+	json_set_number(entry, "table_pages", domain->table_pages);
+	json_set_number(entry, "table_quota_pages", domain->table_quota);
 	regions = json_set_array(entry, "regions");
 	for (unsigned int i = 0; i < domain->regions->len; i++)
 		region_json(json_append_object(regions), domain->regions->pdata[i], extents);
 }
 
-static void print_json(const GPtrArray *domains, bool extents)
+static void list_json(json_object *list, const GPtrArray *domains, bool extents)
 {
-	g_autoptr(json_object) report = json_object_new_object();
-	json_object *list = json_set_array(report, "domains");
-
 	for (unsigned int i = 0; i < domains->len; i++)
 		domain_json(json_append_object(list), domains->pdata[i], extents);
+}
+
+static void print_json(const struct snapshot *snapshot, bool extents)
+{
+	g_autoptr(json_object) report = json_object_new_object();
+
+	list_json(json_set_array(report, "domains"), snapshot->domains, extents);
+	list_json(json_set_array(report, "table_stores"), snapshot->stores, extents);
 	json_print(report);
 }
 
@@ -56,18 +66,24 @@ static const char *state_of(const struct domain *domain)
 	return domain->open_files ? "in use" : "idle";
 }
 
-static void print_text(const GPtrArray *domains)
-{
-	static const char format[] = "%-36s %-6s %-6s %10s %10s  %s\n";
+#define ROW_FORMAT "%-36s %-6s %-6s %10s %10s  %s\n"
 
-	printf(format, "NAME", "STATE", "POLICY", "SAFE", "GUARD", "VM");
+static void print_rows(const GPtrArray *domains, const char *without_vm)
+{
 	for (unsigned int i = 0; i < domains->len; i++) {
 		const struct domain *domain = domains->pdata[i];
 
-		printf(format, domain->name, state_of(domain),
+		printf(ROW_FORMAT, domain->name, state_of(domain),
 		       layout_policy_name(domain->label.policy), human(domain->safe_bytes),
-		       human(domain->guard_bytes), domain->label.vm ?: "-");
+		       human(domain->guard_bytes), domain->label.vm ?: without_vm);
 	}
+}
+
+static void print_text(const struct snapshot *snapshot)
+{
+	printf(ROW_FORMAT, "NAME", "STATE", "POLICY", "SAFE", "GUARD", "VM");
+	print_rows(snapshot->domains, "-");
+	print_rows(snapshot->stores, "(table pages)");
 }
 
 static bool cmd_domain_list(int argc, char **argv, GError **error)
@@ -84,9 +100,9 @@ static bool cmd_domain_list(int argc, char **argv, GError **error)
 	if (!command_options(&argc, &argv, options, 0, error) || !(snapshot = snapshot_take(error)))
 		return false;
 	if (json || extents)
-		print_json(snapshot->domains, extents);
+		print_json(snapshot, extents);
 	else
-		print_text(snapshot->domains);
+		print_text(snapshot);
 	return true;
 }
 
@@ -111,16 +127,6 @@ static bool parse_sizes(const char *size, const char *guard_size, struct domain_
 				 size);
 	request->guard_bytes = request->policy == LAYOUT_ZEBRA ? ram->bytes : 0;
 	return !guard_size || size_parse("--guard-size", guard_size, &request->guard_bytes, error);
-}
-
-/* Adds the auxiliary file after @files[0], the guest's RAM. */
-static bool parse_aux_size(const char *size, struct domain_request *request,
-			   struct domain_file *files, GError **error)
-{
-	struct domain_file *aux = &files[request->nr_files++];
-
-	*aux = (struct domain_file){ .name = DOMAIN_AUX_FILE, .node = files[0].node };
-	return size_parse("--aux-size", size, &aux->bytes, error);
 }
 
 static bool check_number(const char *option, int value, int least, int most, GError **error)
@@ -150,10 +156,14 @@ static void print_arguments(char **arguments, bool json)
 
 	for (; *arguments; arguments++)
 		json_append_text(list, *arguments);
-	if (json)
+	json_set_text(json_set_object(report, "qemu_environment"), "LD_PRELOAD",
+		      ZEBRAM_COVER_LIBRARY);
+	if (json) {
 		json_print(report);
-	else
-		puts(line);
+		return;
+	}
+	puts(line);
+	notice("run QEMU with these arguments, and with LD_PRELOAD=" ZEBRAM_COVER_LIBRARY);
 }
 
 static bool cmd_domain_create(int argc, char **argv, GError **error)
@@ -161,10 +171,14 @@ static bool cmd_domain_create(int argc, char **argv, GError **error)
 	g_autofree char *size = NULL, *guard_size = NULL, *aux_size = NULL;
 	g_autofree char *policy = NULL, *user = NULL;
 	int guard_rows = LAYOUT_DEFAULT_GUARD_ROWS, fence_rows = LAYOUT_DEFAULT_FENCE_ROWS;
-	struct domain_file files[2] = { { .name = "pc.ram", .node = ZEBRAM_ANY_NODE } },
-			   *ram = files;
-	struct domain_request request = { .policy = LAYOUT_ZEBRA, .files = files, .nr_files = 1 };
-	gboolean json = false;
+	struct domain_file files[] = {
+		{ "pc.ram", 0, ZEBRAM_ANY_NODE, ZEBRAM_REGION_GUEST },
+		{ ZEBRAM_AUX_FILE, DEFAULT_AUX_BYTES, ZEBRAM_ANY_NODE, ZEBRAM_REGION_AUX },
+	};
+	struct domain_file *ram = &files[0], *aux = &files[1];
+	int table_factor = 1;
+	struct domain_request request = { .policy = LAYOUT_ZEBRA, .files = files, .nr_files = 2 };
+	gboolean json = false, allow_uncovered = false;
 	const GOptionEntry options[] = {
 		{ "size", 0, 0, G_OPTION_ARG_FILENAME, &size, "The guest's RAM", "SIZE" },
 		{ "policy", 0, 0, G_OPTION_ARG_FILENAME, &policy, "zebra (default) or fenced",
@@ -172,11 +186,15 @@ static bool cmd_domain_create(int argc, char **argv, GError **error)
 		{ "guard-size", 0, 0, G_OPTION_ARG_FILENAME, &guard_size,
 		  "Guard memory for swap (default: as --size; 0: none)", "SIZE" },
 		{ "aux-size", 0, 0, G_OPTION_ARG_FILENAME, &aux_size,
-		  "Safe rows for firmware, ROMs and video RAM (needs the patched QEMU)", "SIZE" },
+		  "Safe rows for firmware, ROMs and video RAM (default 32M)", "SIZE" },
+		{ "allow-uncovered", 0, 0, G_OPTION_ARG_NONE, &allow_uncovered,
+		  "Let QEMU have memory outside the domain, which the guest can hammer", NULL },
+		{ "table-quota", 0, 0, G_OPTION_ARG_INT, &table_factor,
+		  "Allow KVM N times the usual number of table pages (default 1)", "N" },
 		{ "guard-rows", 0, 0, G_OPTION_ARG_INT, &guard_rows,
 		  "Rows between safe rows (default 1)", "N" },
 		{ "fence-rows", 0, 0, G_OPTION_ARG_INT, &fence_rows,
-		  "Rows around the domain (default 4)", "N" },
+		  "Rows around the domain (default 8)", "N" },
 		{ "node", 0, 0, G_OPTION_ARG_INT, &ram->node, "The host's NUMA node (default: any)",
 		  "N" },
 		{ "user", 0, 0, G_OPTION_ARG_FILENAME, &user, "Who runs QEMU (default root)",
@@ -194,13 +212,17 @@ static bool cmd_domain_create(int argc, char **argv, GError **error)
 		return bad_input(error, "no name; run 'zebram domain create NAME --size SIZE'");
 	if ((policy && !label_parse_policy("--policy", policy, &request.policy, error)) ||
 	    !parse_sizes(size, guard_size, &request, ram, error) ||
-	    (aux_size && !parse_aux_size(aux_size, &request, files, error)) ||
+	    (aux_size && !size_parse("--aux-size", aux_size, &aux->bytes, error)) ||
+	    !check_number("--table-quota", table_factor, 1, 64, error) ||
 	    !check_number("--guard-rows", guard_rows, 1, LAYOUT_MAX_DISTANCE, error) ||
 	    !check_number("--fence-rows", fence_rows, 1, LAYOUT_MAX_DISTANCE, error) ||
 	    !check_number("--node", ram->node, ZEBRAM_ANY_NODE, INT16_MAX, error) ||
 	    (user && !parse_user(user, &uid, &gid, error)))
 		return false;
+	aux->node = ram->node;
 	request.name = argv[1];
+	request.allow_uncovered = allow_uncovered;
+	request.table_factor = table_factor;
 	request.guard_rows = guard_rows;
 	request.fence_rows = fence_rows;
 	arguments = standalone_create(&request, uid, gid, error);
@@ -226,7 +248,7 @@ static bool cmd_domain_destroy(int argc, char **argv, GError **error)
 	if (!standalone_destroy(argv[1], error))
 		return false;
 	domain = before ? snapshot_find(before, argv[1]) : NULL;
-	if (before && !domain)
+	if (before && !snapshot_name_is_taken(before, argv[1]))
 		notice("there was no domain %s; see 'zebram domain list'", argv[1]);
 	else if (domain && domain->open_files)
 		notice("domain %s is in use, and keeps its rows until its users end", argv[1]);

@@ -72,6 +72,7 @@ static void print_json(const struct snapshot *snapshot, const struct plan_accoun
 	json_set_number(report, "pool_bytes", snapshot->pool_bytes);
 	json_set_number(report, "safe_bytes", snapshot->safe_bytes);
 	json_set_number(report, "guard_bytes", snapshot->guard_bytes);
+	json_set_number(report, "table_bytes", snapshot->table_bytes);
 	json_set_number(report, "unowned_bytes", snapshot->unowned_bytes);
 	if (accounts) {
 		json_set_number(report, "fence_bytes", accounts->fence);
@@ -101,6 +102,8 @@ static void print_text(const struct snapshot *snapshot, const struct plan_accoun
 	printf("pool     %10s\n", human(snapshot->pool_bytes));
 	printf("safe     %10s\n", human(snapshot->safe_bytes));
 	printf("guard    %10s\n", human(snapshot->guard_bytes));
+	printf("tables   %10s  KVM's table pages, with their guard rows\n",
+	       human(snapshot->table_bytes));
 	if (accounts) {
 		printf("fence    %10s  around domains\n", human(accounts->fence));
 		printf("edge     %10s  next to the host's memory\n", human(accounts->edge));

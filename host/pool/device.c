@@ -29,12 +29,28 @@ static bool prepare(int device, int lock, GError **error)
 		return refuse(error, "the zebram module is not loaded; run 'modprobe zebram'");
 	if (device < 0 || (abi = ioctl(device, ZEBRAM_GET_ABI)) < 0)
 		return device_failed("open it", error);
-	if (abi != ZEBRAM_ABI)
+	if (abi > ZEBRAM_ABI)
 		return refuse(
 			error,
 			"the zebram module has interface %d, and this program %d; install the same release of both and reload the module",
 			abi, ZEBRAM_ABI);
 	return !TEMP_FAILURE_RETRY(flock(device, lock)) || device_failed("lock it", error);
+}
+
+bool device_check_current(int device, GError **error)
+{
+	if (ioctl(device, ZEBRAM_GET_ABI) == ZEBRAM_ABI)
+		return true;
+	return refuse(error,
+		      "the zebram module that is loaded is an older release; " RELOAD_MODULE);
+}
+
+bool device_destroy(int device, const char *name)
+{
+	struct zebram_name request = { 0 };
+
+	g_strlcpy(request.name, name, sizeof(request.name));
+	return !ioctl(device, ZEBRAM_DOMAIN_DESTROY, &request) || errno == ENOENT;
 }
 
 int device_open(int lock, GError **error)

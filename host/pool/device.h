@@ -17,11 +17,19 @@ static inline void device_close(const int *device)
 /* For the result of device_open(): closes it, and so unlocks, at the end of the scope. */
 #define AUTO_CLOSE __attribute__((cleanup(device_close)))
 
+#define RELOAD_MODULE "run /usr/lib/zebram/reload-module, or reboot"
+
 /* Whether zebram.ko is loaded. Needs no privilege. */
 bool device_present(void);
 
 /* Opens the device and takes LOCK_SH to read or LOCK_EX to change; -1 on failure. */
 int device_open(int lock, GError **error);
+
+/* Refuses a module from before an upgrade. Its domains can be read and destroyed, but not covered. */
+bool device_check_current(int device, GError **error);
+
+/* Destroys the domain @name if there is one. Sets errno if it fails. */
+bool device_destroy(int device, const char *name);
 
 /* Reports errno after a call that was to do @action, and is false. */
 bool device_failed(const char *action, GError **error);

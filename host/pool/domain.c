@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/vfs.h>
 
 #include "core/size.h"
-#include "pool/config.h"
 #include "pool/device.h"
-#include "pool/place.h"
+#include "pool/domain.h"
 
 /* Firmware puts a smaller BAR below 4 GiB, where AMD's nested paging maps it uncached. */
 #define MIN_GUARD_FILE_BYTES (2 * GIB)
@@ -20,6 +18,13 @@ uint64_t domain_guard_file_bytes(uint64_t guard_bytes)
 	while (bytes < guard_bytes && bytes < ZEBRAM_MAX_FILE_BYTES)
 		bytes *= 2;
 	return bytes;
+}
+
+uint64_t domain_padding_bytes(const struct domain_request *request)
+{
+	if (!request->guard_bytes || request->unpadded)
+		return 0;
+	return domain_guard_file_bytes(request->guard_bytes) - request->guard_bytes;
 }
 
 uint64_t domain_request_bytes(const struct domain_request *request)
@@ -51,7 +56,7 @@ static bool check_size(const char *file, uint64_t bytes, GError **error)
 			 human(bytes), human(ZEBRAM_MAX_FILE_BYTES));
 }
 
-static bool check_request(const struct domain_request *request, GError **error)
+bool domain_check_request(const struct domain_request *request, GError **error)
 {
 	if (!domain_check_name(request->name, error))
 		return false;
@@ -71,84 +76,8 @@ static bool check_request(const struct domain_request *request, GError **error)
 	return check_size(DOMAIN_GUARD_FILE, request->guard_bytes, error);
 }
 
-static bool describe(const struct domain_request *request, const struct config *config,
-		     struct zebram_domain *info, GError **error)
-{
-	const struct label label = {
-		.policy = request->policy,
-		.guard_rows = request->guard_rows,
-		.fence_rows = request->fence_rows,
-		.vm = (char *)request->vm,
-		.map = config->map_identity,
-	};
-	g_autofree char *text = label_format(&label);
-
-	g_strlcpy(info->name, request->name, sizeof(info->name));
-	return g_strlcpy(info->label, text, sizeof(info->label)) < sizeof(info->label) ||
-	       bad_input(error, "the VM's name is too long to record; shorten it");
-}
-
-static struct placement *place_now(int device, const struct domain_request *request,
-				   const struct config *config, GError **error)
-{
-	g_autoptr(Snapshot) snapshot = snapshot_read(device, error);
-
-	if (!snapshot || !snapshot_check_map(snapshot, config->map_identity, error))
-		return NULL;
-	if (!snapshot->pool_bytes)
-		(void)refuse(error, "no pool is reserved; run 'zebram pool reserve'");
-	else if (request->vm && snapshot_find(snapshot, request->name))
-		(void)refuse(error, "it has its domain already; see 'zebram domain list'");
-	else if (snapshot_find(snapshot, request->name))
-		(void)refuse(
-			error,
-			"domain %s exists already; use another name, or run 'zebram domain destroy %s'",
-			request->name, request->name);
-	else
-		return place_domain(request, snapshot, config->map, error);
-	return NULL;
-}
-
-bool domain_create(const struct domain_request *request, GError **error)
-{
-	AUTO_CLOSE int device = check_request(request, error) ? device_open(LOCK_EX, error) : -1;
-	g_autoptr(Config) config = device < 0 ? NULL : config_load(NULL, error);
-	struct zebram_domain info = { 0 };
-
-	if (!config || !describe(request, config, &info, error))
-		return false;
-	/* Each EHWPOISON takes a failed frame out of the pool, so this ends. */
-	for (;;) {
-		g_autoptr(Placement) placement = place_now(device, request, config, error);
-
-		if (!placement)
-			return false;
-		info.regions = (uintptr_t)placement->regions->data;
-		info.nr_regions = placement->regions->len;
-		info.extents = (uintptr_t)placement->extents->data;
-		info.nr_extents = placement->extents->len;
-		if (!ioctl(device, ZEBRAM_DOMAIN_CREATE, &info))
-			return true;
-		if (errno != EHWPOISON)
-			return device_failed("create the domain", error);
-	}
-}
-
-bool domain_rehearse(const struct domain_request *request, GError **error)
-{
-	AUTO_CLOSE int device = check_request(request, error) ? device_open(LOCK_SH, error) : -1;
-	g_autoptr(Config) config = device < 0 ? NULL : config_load(NULL, error);
-	g_autoptr(Placement) placement = NULL;
-	struct zebram_domain info = { 0 };
-
-	if (config && describe(request, config, &info, error))
-		placement = place_now(device, request, config, error);
-	return placement;
-}
-
 bool domain_destroy(const char *name, GError **error)
 {
-	struct zebram_name request = { 0 };
 	AUTO_CLOSE int device = -1;
 
 	if (!domain_check_name(name, error))
@@ -159,9 +88,9 @@ bool domain_destroy(const char *name, GError **error)
 	device = device_open(LOCK_SH, error);
 	if (device < 0)
 		return false;
-	g_strlcpy(request.name, name, sizeof(request.name));
-	return !ioctl(device, ZEBRAM_DOMAIN_DESTROY, &request) || errno == ENOENT ||
-	       device_failed("destroy the domain", error);
+	if (!device_destroy(device, name))
+		return device_failed("destroy the domain", error);
+	return true;
 }
 
 bool domain_mount(const char *name, const char *directory, uid_t uid, gid_t gid, GError **error)

@@ -11,9 +11,7 @@
 #include "remapper/layout.h"
 
 #define DOMAIN_GUARD_FILE "guard"
-/* Safe rows for QEMU's auxiliary RAM blocks: firmware, ROMs, video. It is no guest RAM. */
-#define DOMAIN_AUX_FILE "aux.ram"
-/* The machine property, from qemu-patches, that names this file. */
+/* The machine property, from qemu-patches, that names ZEBRAM_AUX_FILE. */
 #define DOMAIN_AUX_PROPERTY "aux-ram-file"
 /* The module's limit, less the guard file and the two regions that have no file. */
 #define DOMAIN_MAX_FILES (ZEBRAM_MAX_REGIONS - 3)
@@ -21,7 +19,8 @@
 struct domain_file {
 	const char *name; /* "pc.ram", "ram-node0" */
 	uint64_t bytes;
-	int node; /* the host's NUMA node, or ZEBRAM_ANY_NODE */
+	int node;      /* the host's NUMA node, or ZEBRAM_ANY_NODE */
+	uint32_t role; /* ZEBRAM_REGION_GUEST, _AUX or _TABLES, or 0 */
 };
 
 struct domain_request {
@@ -33,11 +32,15 @@ struct domain_request {
 	const struct domain_file *files; /* of safe rows */
 	size_t nr_files;
 	uint64_t guard_bytes;	   /* usable, at the start of the guard file; 0 for no file */
-	uint64_t guard_file_bytes; /* with its padding; 0 for domain_guard_file_bytes() */
+	bool unpadded;		   /* the guard file is no PCI BAR */
+	const char *manifest;	   /* what the guest is told */
+	bool allow_uncovered;	   /* QEMU may have RAM blocks outside the domain */
+	uint64_t foreign_bytes;	   /* how much of those, and of assigned devices' BARs */
+	unsigned int table_factor; /* multiplies the quota of table pages; 0 counts as 1 */
 };
 
 /*
- * Plans the domain beside those that exist, has the checker confirm the plan,
+ * Plans the domain and its table pages beside those that exist, has the checker confirm the plan,
  * and creates it, all under one lock. The error says which is missing: the
  * module, the configuration, the pool, or room in it.
  */
@@ -56,6 +59,10 @@ bool domain_mount(const char *name, const char *directory, uid_t uid, gid_t gid,
 bool domain_unmount(const char *path, GError **error);
 
 bool domain_check_name(const char *name, GError **error);
+bool domain_check_request(const struct domain_request *request, GError **error);
+
+/* How much longer the guard file is than its usable part. */
+uint64_t domain_padding_bytes(const struct domain_request *request);
 
 /* The sum of the safe files. */
 uint64_t domain_request_bytes(const struct domain_request *request);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-host_sources += files('cmd_domain.c', 'cmd_pool.c', 'config.c', 'device.c', 'domain.c',
+host_sources += files('cmd_domain.c', 'cmd_pool.c', 'config.c', 'create.c', 'tables.c', 'device.c', 'domain.c',
   'extents.c', 'label.c', 'manifest.c', 'place.c', 'reserve.c', 'settings.c', 'snapshot.c', 'spread.c',
   'standalone.c')
 

@@ -8,6 +8,12 @@
 #include "remapper/isolation.h"
 #include "remapper/plan.h"
 
+/*
+ * An assigned device pins every page of the guard file's padding, and a frame bears the
+ * pins of 2 GiB. At this rate, fifteen devices or containers can each pin all of it.
+ */
+#define PADDING_A_SPARE_FRAME (128 * MIB)
+
 /* The part of a list that no region has taken yet. */
 struct supply {
 	const struct extent_list *list;
@@ -66,9 +72,11 @@ static void add_file(struct shares *shares, const struct domain_file *file)
 	shares->requests[i].safe_bytes += file->bytes;
 }
 
-static uint64_t guard_file_bytes(const struct domain_request *request)
+static uint64_t spare_bytes(const struct domain_request *request)
 {
-	return request->guard_file_bytes ?: domain_guard_file_bytes(request->guard_bytes);
+	uint64_t padding = domain_padding_bytes(request);
+
+	return (padding + PADDING_A_SPARE_FRAME - 1) / PADDING_A_SPARE_FRAME * FRAME_BYTES;
 }
 
 /* @part / @whole of @bytes, rounded up to frames. */
@@ -99,8 +107,7 @@ static struct shares *share_out(const struct domain_request *request,
 		plan->guard_bytes =
 			in_proportion(request->guard_bytes, plan->safe_bytes, safe_bytes);
 	}
-	if (request->guard_bytes)
-		shares->requests[0].safe_bytes += FRAME_BYTES; /* the spare frame */
+	shares->requests[0].safe_bytes += spare_bytes(request);
 	return shares;
 }
 
@@ -182,7 +189,7 @@ static void huge_runs_first(struct extent_list *list)
 static bool wants_huge(const struct domain_request *request, const struct domain_file *file)
 {
 	return request->policy == LAYOUT_FENCED && !(file->bytes % ZEBRAM_HUGE_BYTES) &&
-	       strcmp(file->name, DOMAIN_AUX_FILE) != 0;
+	       !(file->role & (ZEBRAM_REGION_AUX | ZEBRAM_REGION_TABLES));
 }
 
 static void cut_files(struct placement *placement, const struct domain_request *request,
@@ -191,9 +198,9 @@ static void cut_files(struct placement *placement, const struct domain_request *
 	for (size_t i = 0; i < request->nr_files; i++) {
 		const struct domain_file *file = &request->files[i];
 		const struct zebram_region region = {
-			.file_bytes = file->bytes,
+			.file_bytes = file->role == ZEBRAM_REGION_TABLES ? 0 : file->bytes,
 			.kind = ZEBRAM_KIND_SAFE,
-			.flags = huge ? ZEBRAM_REGION_HUGE : 0,
+			.flags = file->role | (huge ? ZEBRAM_REGION_HUGE : 0),
 		};
 
 		if (wants_huge(request, file) == huge)
@@ -228,7 +235,7 @@ static void cut_guard(struct placement *placement, const struct domain_request *
 
 	for (size_t i = 0; i < shares->count; i++)
 		extents_append(&all, &shares->plans[i].guard);
-	region.file_bytes = guard_file_bytes(request);
+	region.file_bytes = request->guard_bytes + domain_padding_bytes(request);
 	cut(placement, region, DOMAIN_GUARD_FILE, &supply, request->guard_bytes);
 	region.file_bytes = 0;
 	cut(placement, region, "surplus", &supply, UINT64_MAX);

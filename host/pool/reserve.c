@@ -163,12 +163,26 @@ bool pool_reserve(const struct config *config, GError **error)
 	return reserve_ranges(device, &config->pool_ranges, before, error);
 }
 
+/* A start that is killed halfway can leave a table store that no VM has ever used. */
+static void destroy_unused_stores(int device)
+{
+	g_autoptr(Snapshot) snapshot = snapshot_read(device, NULL);
+
+	for (unsigned int i = 0; snapshot && i < snapshot->stores->len; i++) {
+		const struct domain *store = snapshot->stores->pdata[i];
+
+		if (!store->dying && !store->open_files)
+			device_destroy(device, store->name);
+	}
+}
+
 bool pool_release(GError **error)
 {
 	AUTO_CLOSE int device = device_open(LOCK_EX, error);
 
 	if (device < 0)
 		return false;
+	destroy_unused_stores(device);
 	if (!ioctl(device, ZEBRAM_POOL_RELEASE))
 		return true;
 	if (errno == EBUSY)

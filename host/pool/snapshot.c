@@ -26,7 +26,7 @@ static void domain_free(void *data)
 	g_free(domain);
 }
 
-void snapshot_free(struct snapshot *snapshot)
+static void forget_layout(struct snapshot *snapshot)
 {
 	struct layout_domain *laid_out = (struct layout_domain *)snapshot->layout.domains;
 
@@ -34,6 +34,13 @@ void snapshot_free(struct snapshot *snapshot)
 		layout_domain_free(&laid_out[i]);
 	g_free(laid_out);
 	extent_list_free(&snapshot->layout.pool);
+	snapshot->layout = (struct layout){ 0 };
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	forget_layout(snapshot);
+	g_ptr_array_unref(snapshot->stores);
 	g_ptr_array_unref(snapshot->domains);
 	g_array_unref(snapshot->pool);
 	g_free(snapshot);
@@ -72,22 +79,53 @@ static void add_region(struct domain *domain, const struct zebram_region *info,
 	g_ptr_array_add(domain->regions, region);
 }
 
-static bool add_domain(struct snapshot *snapshot, const struct zebram_domain *info,
-		       const struct zebram_region *regions, const struct zebram_extent *extents,
-		       GError **error)
+static struct domain *add_domain(struct snapshot *snapshot, const struct zebram_domain *info,
+				 GError **error)
 {
+	const struct zebram_region *regions = (const void *)(uintptr_t)info->regions;
+	const struct zebram_extent *extents = (const void *)(uintptr_t)info->extents;
 	struct domain *domain = g_new0(struct domain, 1);
 
+	domain->id = info->id;
 	domain->name = g_strdup(info->name);
 	domain->dying = info->flags & ZEBRAM_DOMAIN_DYING;
 	domain->open_files = info->open_files;
 	domain->regions = g_ptr_array_new_with_free_func(region_free);
 	for (unsigned int i = 0; i < info->nr_regions; extents += regions[i++].nr_extents)
 		add_region(domain, &regions[i], extents);
-	snapshot->safe_bytes += domain->safe_bytes;
-	snapshot->guard_bytes += domain->guard_bytes;
-	g_ptr_array_add(snapshot->domains, domain);
-	return label_parse(info->name, info->label, &domain->label, error);
+	if (regions[0].flags & ZEBRAM_REGION_TABLES) {
+		snapshot->table_bytes += domain->safe_bytes + domain->guard_bytes;
+		g_ptr_array_add(snapshot->stores, domain);
+	} else {
+		snapshot->safe_bytes += domain->safe_bytes;
+		snapshot->guard_bytes += domain->guard_bytes;
+		g_ptr_array_add(snapshot->domains, domain);
+	}
+	snapshot->unowned_bytes -= domain->safe_bytes + domain->guard_bytes;
+	if (!label_parse(info->name, info->label, &domain->label, error))
+		return NULL;
+	return domain;
+}
+
+const struct domain *snapshot_add(struct snapshot *snapshot, const struct zebram_domain *info,
+				  GError **error)
+{
+	forget_layout(snapshot);
+	return add_domain(snapshot, info, error);
+}
+
+/* A domain that has just gone, or one of an older module, is left without a cover. */
+static void read_cover(int device, struct domain *domain)
+{
+	struct zebram_cover cover = { .id = domain->id };
+
+	if (ioctl(device, ZEBRAM_COVER_GET, &cover))
+		return;
+	domain->store_id = cover.store;
+	domain->table_quota = cover.quota_pages;
+	domain->table_pages = cover.table_pages;
+	domain->holder = cover.holder;
+	domain->allow_uncovered = cover.flags & ZEBRAM_COVER_ALLOW_UNCOVERED;
 }
 
 /* A dying domain may go between two calls, so any call may need more room than the last. */
@@ -104,8 +142,11 @@ static bool read_domains(int device, struct snapshot *snapshot, GError **error)
 		info.regions = (uintptr_t)regions;
 		info.extents = (uintptr_t)extents;
 		if (!ioctl(device, ZEBRAM_DOMAIN_GET, &info)) {
-			if (!add_domain(snapshot, &info, regions, extents, error))
+			struct domain *domain = add_domain(snapshot, &info, error);
+
+			if (!domain)
 				return false;
+			read_cover(device, domain);
 			info.id++;
 		} else if (errno != ENOSPC) {
 			return errno == ENOENT || device_failed("list the domains", error);
@@ -119,10 +160,12 @@ struct snapshot *snapshot_read(int device, GError **error)
 
 	snapshot->pool = g_array_new(false, true, sizeof(struct zebram_pool_extent));
 	snapshot->domains = g_ptr_array_new_with_free_func(domain_free);
-	if (!read_pool(device, snapshot, error) || !read_domains(device, snapshot, error))
+	snapshot->stores = g_ptr_array_new_with_free_func(domain_free);
+	if (!read_pool(device, snapshot, error))
 		return NULL;
-	snapshot->unowned_bytes =
-		snapshot->pool_bytes - snapshot->safe_bytes - snapshot->guard_bytes;
+	snapshot->unowned_bytes = snapshot->pool_bytes;
+	if (!read_domains(device, snapshot, error))
+		return NULL;
 	return g_steal_pointer(&snapshot);
 }
 
@@ -162,6 +205,19 @@ static struct layout_domain lay_out(const struct domain *domain)
 	return out;
 }
 
+static unsigned int owner_count(const struct snapshot *snapshot)
+{
+	return snapshot->domains->len + snapshot->stores->len;
+}
+
+/* Counts through the domains, and then the stores. */
+static const struct domain *owner_at(const struct snapshot *snapshot, unsigned int index)
+{
+	if (index < snapshot->domains->len)
+		return snapshot->domains->pdata[index];
+	return snapshot->stores->pdata[index - snapshot->domains->len];
+}
+
 const struct layout *snapshot_layout(struct snapshot *snapshot, const struct map *map)
 {
 	struct layout *layout = &snapshot->layout;
@@ -171,11 +227,11 @@ const struct layout *snapshot_layout(struct snapshot *snapshot, const struct map
 	if (layout->domains)
 		return layout;
 	/* One more, so that there is an array even without domains. */
-	domains = g_new0(struct layout_domain, snapshot->domains->len + 1);
-	for (unsigned int i = 0; i < snapshot->domains->len; i++)
-		domains[i] = lay_out(snapshot->domains->pdata[i]);
+	domains = g_new0(struct layout_domain, owner_count(snapshot) + 1);
+	for (unsigned int i = 0; i < owner_count(snapshot); i++)
+		domains[i] = lay_out(owner_at(snapshot, i));
 	layout->domains = domains;
-	layout->domain_count = snapshot->domains->len;
+	layout->domain_count = owner_count(snapshot);
 	snapshot_pool_on(snapshot, ZEBRAM_ANY_NODE, &layout->pool);
 	return layout;
 }
@@ -191,6 +247,42 @@ const struct domain *snapshot_find(const struct snapshot *snapshot, const char *
 	return NULL;
 }
 
+bool snapshot_name_is_taken(const struct snapshot *snapshot, const char *name)
+{
+	for (unsigned int i = 0; i < owner_count(snapshot); i++) {
+		const struct domain *owner = owner_at(snapshot, i);
+
+		if (!owner->dying && !strcmp(owner->name, name))
+			return true;
+	}
+	return false;
+}
+
+const struct domain *snapshot_store_of(const struct snapshot *snapshot, const struct domain *domain)
+{
+	for (unsigned int i = 0; i < snapshot->stores->len; i++) {
+		const struct domain *store = snapshot->stores->pdata[i];
+
+		if (store->id == domain->store_id)
+			return store;
+	}
+	return NULL;
+}
+
+int snapshot_node_of(const struct snapshot *snapshot, const struct domain *domain)
+{
+	const struct region *first = domain->regions->pdata[0];
+
+	for (unsigned int i = 0; i < snapshot->pool->len; i++) {
+		const struct zebram_pool_extent *extent =
+			&g_array_index(snapshot->pool, struct zebram_pool_extent, i);
+
+		if (first->extents.at[0].start - extent->start < extent->bytes)
+			return extent->node;
+	}
+	return ZEBRAM_ANY_NODE;
+}
+
 const struct region *domain_find_region(const struct domain *domain, const char *name)
 {
 	for (unsigned int i = 0; i < domain->regions->len; i++) {
@@ -204,8 +296,8 @@ const struct region *domain_find_region(const struct domain *domain, const char 
 
 bool snapshot_check_map(const struct snapshot *snapshot, const char *identity, GError **error)
 {
-	for (unsigned int i = 0; i < snapshot->domains->len; i++) {
-		const struct domain *domain = snapshot->domains->pdata[i];
+	for (unsigned int i = 0; i < owner_count(snapshot); i++) {
+		const struct domain *domain = owner_at(snapshot, i);
 
 		if (strcmp(domain->label.map, identity) != 0)
 			return refuse(

@@ -3,6 +3,7 @@
 #ifndef ZEBRAM_POOL_SNAPSHOT_H
 #define ZEBRAM_POOL_SNAPSHOT_H
 
+#include <sys/types.h>
 #include <uapi/zebram.h>
 
 #include "pool/label.h"
@@ -11,12 +12,13 @@ struct region {
 	char *name;
 	enum zebram_kind kind;
 	uint64_t bytes;		    /* of its extents */
-	uint64_t file_bytes;	    /* 0 without a file; past @bytes, pages are the spare frame */
+	uint64_t file_bytes;	    /* 0 without a file; past @bytes, pages are spare frames */
 	struct extent_list extents; /* in file order */
 	bool huge;		    /* its aligned runs are mapped as 2 MiB pages */
 };
 
 struct domain {
+	uint64_t id;
 	char *name;
 	struct label label;
 	bool dying; /* destroyed, but something still references its frames */
@@ -24,15 +26,22 @@ struct domain {
 	GPtrArray *regions; /* struct region; together, every frame that the domain owns */
 	uint64_t safe_bytes;
 	uint64_t guard_bytes;
+	/* The rest is zero for a store, and for a domain that an older module has made. */
+	uint64_t store_id;
+	uint32_t table_quota, table_pages;
+	pid_t holder; /* the QEMU that is covered, or 0 */
+	bool allow_uncovered;
 };
 
 struct snapshot {
 	GArray *pool;	      /* struct zebram_pool_extent, in address order */
 	GPtrArray *domains;   /* struct domain, oldest first */
+	GPtrArray *stores;    /* the same, of those that hold KVM's table pages */
 	struct layout layout; /* see snapshot_layout() */
 	uint64_t pool_bytes;
 	uint64_t safe_bytes;
 	uint64_t guard_bytes;
+	uint64_t table_bytes;	/* the stores, with their guard rows */
 	uint64_t unowned_bytes; /* fences, and room for more domains */
 };
 
@@ -42,18 +51,33 @@ struct snapshot *snapshot_take(GError **error);
 /* The same, for a caller that has the device open and locked. */
 struct snapshot *snapshot_read(int device, GError **error);
 
+/* Adds a domain that is only planned, so that another can be planned beside it. */
+const struct domain *snapshot_add(struct snapshot *snapshot, const struct zebram_domain *info,
+				  GError **error);
+
 void snapshot_free(struct snapshot *snapshot);
 typedef struct snapshot Snapshot;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
 /*
  * The snapshot as the planner, the checker and plan_account() take it, with the
- * domains in the same order. It lives as long as @snapshot and @map.
+ * domains and then the stores in their order. It lives as long as @snapshot and
+ * @map, or until snapshot_add().
  */
 const struct layout *snapshot_layout(struct snapshot *snapshot, const struct map *map);
 
 /* The living domain called @name, or NULL. */
 const struct domain *snapshot_find(const struct snapshot *snapshot, const char *name);
+
+/* Whether a living domain or store is called @name. */
+bool snapshot_name_is_taken(const struct snapshot *snapshot, const char *name);
+
+/* The store that has the table pages of @domain, or NULL. */
+const struct domain *snapshot_store_of(const struct snapshot *snapshot,
+				       const struct domain *domain);
+
+/* The NUMA node of the first frame of @domain. */
+int snapshot_node_of(const struct snapshot *snapshot, const struct domain *domain);
 
 /* The region called @name, or NULL. */
 const struct region *domain_find_region(const struct domain *domain, const char *name);

@@ -6,11 +6,9 @@
 
 #include "core/size.h"
 #include "pool/manifest.h"
-#include "pool/settings.h"
 #include "pool/standalone.h"
 
 #define MOUNTS "/run/zebram/domains/"
-#define MANIFESTS "/run/zebram/manifests/"
 /* Free on both of QEMU's PC machines, and the last that it would hand out. */
 #define GUARD_SLOT "1e.0"
 
@@ -20,18 +18,14 @@ static bool make_directory(const char *path, mode_t mode, GError **error)
 	       refuse(error, "%s: %s; check that /run is writable", path, strerror(errno));
 }
 
-static bool publish(const struct domain_request *request, uid_t uid, gid_t gid, GError **error)
+static bool publish(const char *name, uid_t uid, gid_t gid, GError **error)
 {
-	g_autofree char *directory = g_strconcat(MOUNTS, request->name, NULL);
-	g_autofree char *manifest = g_strconcat(MANIFESTS, request->name, NULL);
-	g_autofree char *text = manifest_text(GUARD_SLOT, request->guard_bytes);
+	g_autofree char *directory = g_strconcat(MOUNTS, name, NULL);
 
 	/* Unwritable, so that QEMU cannot put ordinary files here should the mount go. */
-	if (!make_directory(MOUNTS, 0755, error) || !make_directory(directory, 0500, error) ||
-	    !domain_mount(request->name, directory, uid, gid, error))
+	if (!make_directory(MOUNTS, 0755, error) || !make_directory(directory, 0500, error))
 		return false;
-	return !request->guard_bytes || (make_directory(MANIFESTS, 0755, error) &&
-					 settings_write(manifest, text, strlen(text), error));
+	return domain_mount(name, directory, uid, gid, error);
 }
 
 static void add_backend(GString *line, const char *id, const char *domain, const char *file,
@@ -51,27 +45,29 @@ static GStrv qemu_arguments(const struct domain_request *request)
 	g_string_printf(line, "-m %" PRIu64 "M -machine memory-backend=%s", ram->bytes / MIB,
 			ram->name);
 	add_backend(line, ram->name, request->name, ram->name, ram->bytes);
-	if (request->nr_files > 1)
-		g_string_append_printf(line, " -machine " DOMAIN_AUX_PROPERTY "=" MOUNTS "%s/%s",
-				       request->name, request->files[1].name);
+	g_string_append_printf(line,
+			       " -fw_cfg name=" MANIFEST_FW_CFG_NAME ",file=" MOUNTS
+			       "%s/" ZEBRAM_MANIFEST_FILE,
+			       request->name);
 	if (request->guard_bytes) {
 		add_backend(line, "zebram-guard", request->name, DOMAIN_GUARD_FILE,
 			    domain_guard_file_bytes(request->guard_bytes));
-		g_string_append_printf(
-			line,
-			" -device ivshmem-plain,memdev=zebram-guard,master=on,addr=" GUARD_SLOT
-			" -device vmgenid -fw_cfg name=" MANIFEST_FW_CFG_NAME ",file=" MANIFESTS
-			"%s",
-			request->name);
+		g_string_append(line, " -device ivshmem-plain,memdev=zebram-guard,master=on"
+				      ",addr=" GUARD_SLOT " -device vmgenid");
 	}
 	return g_strsplit(line->str, " ", 0);
 }
 
 GStrv standalone_create(const struct domain_request *request, uid_t uid, gid_t gid, GError **error)
 {
-	if (!domain_create(request, error))
+	g_autofree char *manifest =
+		manifest_text(request->guard_bytes ? GUARD_SLOT : "", request->guard_bytes);
+	struct domain_request complete = *request;
+
+	complete.manifest = manifest;
+	if (!domain_create(&complete, error))
 		return NULL;
-	if (publish(request, uid, gid, error))
+	if (publish(request->name, uid, gid, error))
 		return qemu_arguments(request);
 	standalone_destroy(request->name, NULL);
 	return NULL;
@@ -80,11 +76,9 @@ GStrv standalone_create(const struct domain_request *request, uid_t uid, gid_t g
 bool standalone_destroy(const char *name, GError **error)
 {
 	g_autofree char *directory = g_strconcat(MOUNTS, name, NULL);
-	g_autofree char *manifest = g_strconcat(MANIFESTS, name, NULL);
 
 	if (!domain_destroy(name, error) || !domain_unmount(directory, error))
 		return false;
 	rmdir(directory);
-	unlink(manifest);
 	return true;
 }

@@ -7,7 +7,7 @@
 
 /*
  * Creates and mounts the domain, and returns QEMU's arguments, none of which
- * needs quoting. Its files are RAM of whole MiB, then perhaps DOMAIN_AUX_FILE.
+ * needs quoting. Its files are RAM of whole MiB, then ZEBRAM_AUX_FILE.
  */
 GStrv standalone_create(const struct domain_request *request, uid_t uid, gid_t gid, GError **error);
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "core/file.h"
 #include "prefetch/flag.h"
 #include "prefetch/interface.h"
 #include "prefetch/zebram-prefetch.h"
@@ -40,4 +41,25 @@ bool prefetch_flag_process(pid_t pid, GError **error)
 	if (fd >= 0)
 		close(fd);
 	return flagged;
+}
+
+bool prefetch_is_flagged(pid_t pid)
+{
+	g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+	g_autofree char *list = file_read_value(PREFETCH_PATH(PREFETCH_THREADS));
+	g_autoptr(GDir) threads = g_dir_open(folder, 0, NULL);
+	g_auto(GStrv) flagged = NULL;
+	const char *thread;
+
+	if (!list || !threads)
+		return false;
+	flagged = g_strsplit(list, "\n", 0);
+	while ((thread = g_dir_read_name(threads))) {
+		g_autofree char *path = g_build_filename(folder, thread, NULL);
+
+		/* A thread may have ended since we listed it. */
+		if (!g_strv_contains((const char *const *)flagged, thread) && !access(path, F_OK))
+			return false;
+	}
+	return true;
 }

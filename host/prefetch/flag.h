@@ -15,4 +15,7 @@ bool prefetch_flag_self(GError **error);
 /* Flags every thread of a running process. Needs root. */
 bool prefetch_flag_process(pid_t pid, GError **error);
 
+/* Whether every thread of a process is flagged. Needs root. */
+bool prefetch_is_flagged(pid_t pid);
+
 #endif

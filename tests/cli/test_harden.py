@@ -62,13 +62,15 @@ def test_an_ordinary_domain_gets_all_it_needs(zebram):
         "version": "1",
         "policy": "zebra",
         "guard-rows": "1",
-        "fence-rows": "4",
+        "fence-rows": "8",
         "swap": "guest",
+        "table-quota": "1",
     }
     assert domain.findtext("memory") == "4"
     assert domain.find("memoryBacking/source").get("type") == "file"
     assert domain.find("memoryBacking/access").get("mode") == "shared"
     assert domain.find("genid") is not None
+    assert domain.find("memoryBacking/nosharepages") is not None
     assert domain.findtext("devices/shmem[@role='master']/size") == "4096"
     assert "hook" in domain.find("sysinfo/entry[@name='opt/zebram/manifest']").get("file")
     assert "<!-- the root disk -->" in done.stdout
@@ -90,8 +92,7 @@ def test_memory_from_outside_the_pool_is_rewritten_or_named(zebram):
     assert domain.find("devices/memory/source") is None
     assert len(domain.findall("sysinfo")) == 1
     assert guard_mib(done.stdout) == 4096
-    for name in "hugepages", "shmem", "hostdev", "commandline":
-        assert f"<{name}>" in done.stderr
+    assert "<hugepages>" in done.stderr and "<locked/>" in done.stderr
 
 
 @each_case
@@ -288,5 +289,6 @@ def test_domains_that_real_tools_wrote(zebram, harden, outside_data):
         assert is_valid(done.stdout), file
         assert harden(done.stdout) == done.stdout, file
         assert canonical(harden(done.stdout, "--undo")) == canonical(file.read_text()), file
-    assert refused == {"virt-install-dimm.xml": 1, "virt-install-many-devices.xml": 1}
+    expected = "libvirt-shmem.xml", "virt-install-dimm.xml", "virt-install-many-devices.xml"
+    assert refused == dict.fromkeys(expected, 1)
     assert len(files) > len(refused)

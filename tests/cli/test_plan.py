@@ -94,7 +94,7 @@ def test_plans_hold_in_every_view(zebram, orders, guard, fence):
 def test_defaults_and_table(zebram):
     table = run(zebram, f"{HASWELL} --pool 1G-2G --domain zebra:256M").stdout
     assert re.search(r"zebra +256 MiB +256 MiB", table)
-    assert "guard-rows 1, fence-rows 4, views 18" in table
+    assert "guard-rows 1, fence-rows 8, views 18" in table
 
 
 def test_the_picture_shows_the_plan(zebram):

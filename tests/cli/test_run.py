@@ -93,7 +93,10 @@ def test_isolate_adds_the_library_and_is_undone(zebram, xml):
         (having("<numatune><memory nodeset='0'/></numatune>"), "preferred"),
         (having("<numatune><memory mode='restrictive' nodeset='0'/></numatune>"), "preferred"),
         (PLAIN.replace("<vcpu>", "<vcpu placement='auto'>"), "preferred"),
-        (having(command_line("env name='LD_PRELOAD' value='x.so'")), "LD_PRELOAD"),
+        (
+            having(command_line("env name='LD_PRELOAD' value='x.so:libzebram-cover.so'")),
+            "LD_PRELOAD",
+        ),
     ],
     ids=["strict", "restrictive", "auto", "preload"],
 )

@@ -44,13 +44,7 @@ def test_it_adds_one_property_and_takes_it_out_again(zebram, xml):
 def test_memory_that_qemu_cannot_move_is_refused(zebram, device):
     xml = PLAIN.replace("</devices>", f"{device}</devices>")
     assert "do without --strict" in zebram("harden", "--strict", stdin=xml, status=1).stderr
-    zebram("harden", stdin=xml)
-
-
-def test_uefi_is_no_longer_reported_as_uncovered(zebram):
-    xml = PLAIN.replace("<os>", "<os firmware='efi'>")
-    assert "UEFI" in zebram("harden", stdin=xml).stderr
-    assert "UEFI" not in zebram("harden", "--strict", stdin=xml).stderr
+    zebram("harden", "--allow-uncovered", stdin=xml)
 
 
 @pytest.mark.parametrize(

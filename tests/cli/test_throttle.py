@@ -104,7 +104,7 @@ def test_policy_none_leaves_memory_alone_but_needs_the_hook(zebram):
     done = zebram("harden", "--policy=none", "--throttle", stdin=xml)
     assert "Intel" in done.stderr and "ordinary rows" in done.stderr
     root = ET.fromstring(done.stdout)
-    assert [child.tag for child in root.find("memoryBacking")] == ["hugepages"]
+    assert [child.tag for child in root.find("memoryBacking")] == ["hugepages", "nosharepages"]
     assert root.find("devices/shmem") is None
     assert "needs-the-zebram-libvirt-hook" in root.find("sysinfo/entry").get("file")
 

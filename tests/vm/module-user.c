@@ -6,6 +6,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <linux/if_xdp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,16 +73,30 @@ static void huge(void)
  * The long-term pin for writing that a device's DMA takes. An unbound XDP socket
  * gives one on every kernel; on 6.1, io_uring turns down mappings of files.
  */
-static void pin(void)
+static void pin_range(size_t offset, size_t length)
 {
 	struct xdp_umem_reg page = {
-		.addr = (uintptr_t)memory + bytes - PAGE,
-		.len = PAGE,
+		.addr = (uintptr_t)memory + offset,
+		.len = length,
 		.chunk_size = PAGE,
 	};
 	int holder = must(socket(AF_XDP, SOCK_RAW, 0), "socket");
 
 	must(setsockopt(holder, SOL_XDP, XDP_UMEM_REG, &page, sizeof(page)), "pin");
+}
+
+static void pin(void)
+{
+	pin_range(bytes - PAGE, PAGE);
+}
+
+/* In pieces, because one socket takes no more than the machine has. */
+static void pin_all(void)
+{
+	const size_t piece = 256 << 20;
+
+	for (size_t offset = 0; offset < bytes; offset += piece)
+		pin_range(offset, piece);
 }
 
 /* A plain reference, held by a pipe. */
@@ -122,12 +137,23 @@ static const struct step {
 	{ "frames", frames },
 	{ "huge", huge },
 	{ "pin", pin },
+	{ "pin-all", pin_all },
 	{ "lend", lend },
 	{ "direct", read_direct },
 	{ "unmap", unmap },
 	{ "wait", wait_for_input },
 	{ 0 },
 };
+
+/* Only the process that has mapped a domain's auxiliary file may map the guest's RAM. */
+static void hold_domain(char *path)
+{
+	int folder = must(open(dirname(path), O_PATH), path);
+	int aux = must(openat(folder, "aux.ram", O_RDWR), "aux.ram");
+
+	must(munmap(mmap(NULL, PAGE, PROT_NONE, MAP_SHARED, aux, 0), PAGE), "aux.ram");
+	close(aux);
+}
 
 int main(int argc, char **argv)
 {
@@ -137,6 +163,8 @@ int main(int argc, char **argv)
 		errx(2, "usage: module-user FILE BYTES STEP...");
 	bytes = strtoull(argv[2], NULL, 0);
 	file = must(open(argv[1], O_RDWR), argv[1]);
+	if (strstr(argv[1], "pc.ram"))
+		hold_domain(argv[1]);
 	memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 	if (memory == MAP_FAILED)
 		err(1, "mmap");

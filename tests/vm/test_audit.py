@@ -1,40 +1,32 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The audit of plain QEMU, which it must judge by its page tables and not by its domain."""
 
-from contextlib import contextmanager
-
 import pytest
+
+from qemus import idle_qemu
 
 pytestmark = pytest.mark.one_kernel
 
-QEMU = "exec qemu-system-x86_64 -machine q35 -nodefaults -display none -S -monitor stdio"
+SWITCH = "/sys/module/zebram/parameters/require_cover"
 PAGES = 32 * 256
 
 
 @pytest.fixture(scope="module")
 def machine(boot):
-    machine = boot()
+    machine = boot(memory=768 << 20)
     machine.run(
         "modprobe zebram &&"
-        " zebram pool reserve --map haswell-2ch-1dimm-2rank,board=flat --size 192M --save &&"
-        " zebram domain create one --size 32M >/run/one &&"
-        " zebram domain create two --size 32M >/run/two"
+        " zebram pool reserve --map haswell-2ch-1dimm-2rank,board=flat --size 320M --save &&"
+        " zebram domain create one --size 32M --aux-size 4M >/run/one &&"
+        " zebram domain create two --size 32M --aux-size 4M >/run/two &&"
+        f" echo 0 >{SWITCH}"
     )
     return machine
 
 
-@contextmanager
 def qemu(machine, arguments):
-    job = machine.spawn(f"{QEMU} {arguments}")
-    try:
-        job.read_line()
-        job.write("info status\n")
-        while "paused" not in job.read_line():
-            pass
-        yield
-    finally:
-        job.kill()
-        job.wait(check=False)
+    """Without the library, which the machine lets pass, so that the audit has faults to find."""
+    return idle_qemu(machine, f"-machine q35 {arguments}", prefix="")
 
 
 def audit(machine, options=""):
@@ -46,13 +38,20 @@ def backend(path, size="32M"):
     return f"-object memory-backend-file,id=other,share=on,size={size},mem-path={path}"
 
 
-def test_every_page_is_found_and_firmware_is_named(machine):
-    with qemu(machine, "$(cat /run/one)"):
-        found, strict = audit(machine), audit(machine, "--strict")
-    assert found["isolated"] and not strict["isolated"]
+def test_every_page_is_found(machine):
+    with idle_qemu(machine, "-machine q35 $(cat /run/one)"):
+        found = audit(machine, "--strict")
+    assert found["isolated"] and found["uncovered_blocks"] == []
     assert (found["safe_pages"], found["guard_pages"], found["stray_pages"]) == (PAGES, PAGES, 0)
-    assert 256 * 1024 in [block["bytes"] for block in found["uncovered_blocks"]]
     assert "Half-Double" in found["uncovered_risks"][0]
+
+
+def test_a_qemu_without_the_cover_is_rejected(machine):
+    with qemu(machine, "$(cat /run/one)"):
+        found = audit(machine)
+    assert not found["isolated"] and not found["tables_guarded"]
+    assert 256 * 1024 in [block["bytes"] for block in found["uncovered_blocks"]]
+    assert "table pages are in ordinary rows" in found["problems"][-1]
 
 
 def test_a_domain_that_backs_only_part_of_the_ram_is_rejected(machine):

@@ -5,31 +5,13 @@ import struct
 
 import pytest
 
+from qemus import COVERED, HUGE, toucher
 from zebram_lab import MIB
 
 pytestmark = pytest.mark.one_kernel
 
 RAM = 16 * MIB
-HUGE = 2 * MIB
-QEMU = "exec qemu-system-x86_64 -accel kvm -M q35 -nodefaults -display none -debugcon stdio"
-
-
-def toucher():
-    """A multiboot kernel that writes each huge page's address into it, all but the first."""
-    magic, flags, base = 0x1BADB002, 1 << 16, MIB
-    header = struct.pack("<8I", magic, flags, -(magic + flags) % 2**32, base, base, 0, 0, base + 32)
-    return b"".join(
-        [
-            header,
-            struct.pack("<BI", 0xBF, HUGE),  # mov edi, HUGE
-            b"\x89\x3f",  # again: mov [edi], edi
-            struct.pack("<HI", 0xC781, HUGE),  # add edi, HUGE
-            struct.pack("<HI", 0xFF81, RAM),  # cmp edi, RAM
-            b"\x72\xf0",  # jb again
-            b"\xb0\x0a\xe6\xe9",  # a newline to the debug console
-            b"\xf4\xeb\xfd",  # halt for good
-        ]
-    )
+QEMU = f"exec {COVERED} qemu-system-x86_64 -accel kvm -M q35 -nodefaults -display none"
 
 
 def with_pool(boot, **options):
@@ -45,7 +27,7 @@ def with_pool(boot, **options):
 @pytest.fixture(scope="module")
 def machine(boot):
     """One CPU: when two take turns under QEMU 10, a nested guest's firmware sometimes crashes."""
-    return with_pool(boot, files={"/toucher": toucher()})
+    return with_pool(boot, files={"/toucher": toucher(RAM)})
 
 
 def pool_by_node(machine):
@@ -65,8 +47,8 @@ def test_a_size_is_shared_between_the_nodes_as_it_grows(boot):
 
 @pytest.mark.parametrize(("policy", "huge_pages"), [("fenced", RAM // HUGE - 1), ("zebra", 0)])
 def test_kvm_maps_only_fenced_domains_with_huge_pages(machine, policy, huge_pages):
-    create = f"zebram domain create {policy} --policy {policy} --size {RAM}"
-    job = machine.spawn(f"{QEMU} -kernel /toucher {machine.run(create).stdout}")
+    create = f"zebram domain create {policy} --policy {policy} --size {RAM} --aux-size 4M"
+    job = machine.spawn(f"{QEMU} -debugcon stdio -kernel /toucher {machine.run(create).stdout}")
     try:
         assert job.read_line() == ""
         counted = machine.run("cat /sys/kernel/debug/kvm/*-*/pages_2m").stdout

@@ -6,13 +6,13 @@ from contextlib import ExitStack
 
 import pytest
 
+from qemus import COVERED, IDLE, ask
 from zebram_lab import GIB, MIB, Guest
 from zebram_lab.qemu import patched_qemu
 
 pytestmark = pytest.mark.long
 
 STOCK, PATCHED = "qemu-system-x86_64", "/usr/bin/qemu-zebram"
-IDLE = "-nodefaults -display none -S -monitor stdio"
 MOUNTS = "/run/zebram/domains"
 VIDEO_AND_ROM = (
     "<video><model type='vga'/></video>"
@@ -94,16 +94,12 @@ def test_a_strict_zebra_vm_and_a_fenced_one_run_side_by_side(server, guest_of):
     }
     assert found["confinement"] == "(enforce)"
     assert found["zebra's nodes"] == {"ram-node0": {1}, "ram-node1": {0}, "aux.ram": {1}}
-    assert found["fenced's nodes"] == {"pc.ram": {0}}
+    assert found["fenced's nodes"] == {"pc.ram": {0}, "aux.ram": {0}}
     assert found["huge pages"][0] == 0 and found["huge pages"][1] >= 16
     strict, stock = found["zebra's audit"], found["fenced's audit"]
     assert strict["isolated"] and strict["uncovered_blocks"] == []
     assert strict["safe_pages"] * 4096 == 256 * MIB and strict["aux_pages"] * 4096 > 16 * MIB
-    assert stock["isolated"] and "pc.bios" in [block["name"] for block in stock["uncovered_blocks"]]
-
-    # The hook's last look at the blocks passed at the start, and does not with one more.
-    server.virsh("qemu-monitor-command zebra --hmp object_add memory-backend-ram,id=x,size=4M")
-    assert "4 MiB (anonymous)" in server.run("zebram hook zebra started", check=False).stderr
+    assert stock["isolated"] and stock["uncovered_blocks"] == []
 
     undone = server.run("zebram harden --undo", stdin=server.virsh("dumpxml --inactive zebra"))
     assert "commandline" not in undone.stdout
@@ -128,17 +124,8 @@ def test_a_strict_vm_does_not_start_on_the_stock_qemu(server, guest_of):
 @pytest.fixture
 def arguments(server):
     create = "zebram domain create plain --policy fenced --size 16M --aux-size 4M"
-    yield server.run(create).stdout.strip()
+    yield f"{server.run(create).stdout.strip()} -machine aux-ram-file={MOUNTS}/plain/aux.ram"
     server.run("zebram domain destroy plain")
-
-
-def ask(job, command):
-    """What the monitor prints for a command."""
-    job.write(f"{command}\ninfo name\n")
-    lines = []
-    while (line := job.read_line()).strip() != "done":
-        lines.append(line)
-    return "\n".join(lines)
 
 
 @pytest.fixture
@@ -147,7 +134,7 @@ def qemu(server):
     jobs = []
 
     def start(program, arguments):
-        jobs.append(server.spawn(f"exec {program} {IDLE} -name done {arguments}"))
+        jobs.append(server.spawn(f"exec {COVERED} {program} {IDLE} {arguments}"))
         ask(jobs[-1], "")
         return jobs[-1]
 
@@ -167,7 +154,7 @@ def test_firmware_does_not_stand_in_for_guest_ram(server, qemu, arguments):
 
 def test_qemu_stops_rather_than_use_other_memory(server, qemu, arguments):
     def refusal(more):
-        return server.run(f"{PATCHED} {IDLE} {more}", check=False, stdin="quit\n").stderr
+        return server.run(f"{COVERED} {PATCHED} {IDLE} {more}", check=False, stdin="quit\n").stderr
 
     assert "'vga.vram': auxiliary RAM file" in refusal(f"{arguments} -device VGA")
     assert "No such file" in refusal(arguments.replace("aux.ram", "other"))
@@ -175,7 +162,7 @@ def test_qemu_stops_rather_than_use_other_memory(server, qemu, arguments):
     shared = refusal(f"{arguments} -machine aux-ram-share=on")
     assert re.search("cannot be shared|aux-ram-share' not found", shared)
     qemu(PATCHED, arguments)
-    assert "cannot lock" in refusal(arguments)
+    assert re.search("cannot lock|another QEMU", refusal(arguments))
 
 
 def test_unplugged_roms_make_room_again(server, qemu, arguments):

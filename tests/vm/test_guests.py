@@ -100,7 +100,7 @@ def test_a_uefi_guest_passes_the_audit_and_swaps(guest_of):
     check_swaps(guest)
     found = audit(guest)
     assert found["isolated"], found
-    assert uncovered(found) >= {"system.flash0", "system.flash1"}
+    assert not uncovered(found) and found["aux_pages"] * 4096 > 4 * MIB
 
 
 def test_the_process_of_a_vm_whose_name_libvirt_escapes_is_found(guest_of):

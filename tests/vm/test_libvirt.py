@@ -177,7 +177,7 @@ def test_a_killed_hook_leaks_nothing(zebram_host, small):
     wait_until_clean(host)
     host.put(live, "/run/live.xml")
     ram = "/var/lib/libvirt/qemu/ram/" + re.search(r"id='(\d+)'", live)[1] + "-small"
-    for call, nth in ("ioctl", 1), ("symlink", 1), ("mount", 1), ("mount", 2), ("write", 1):
+    for call, nth in ("ioctl", 1), ("symlink", 1), ("mount", 1), ("mount", 2), ("symlink", 2):
         host.run(f"mkdir {ram}")
         assert killed_at(call, nth, "zebram hook small start </run/live.xml", host), call
         assert "/run/zebram/vm/" in traces(host), call

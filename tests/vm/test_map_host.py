@@ -67,7 +67,9 @@ def test_the_table_is_the_firmwares_and_places_a_domain(xeon):
     cells = [line.split(",") for line in table.splitlines()[1:]]
     assert [(int(line[1]), int(line[5])) for line in cells] == [true_row(page) for page in pages]
 
-    xeon.run(RESERVE + "/tmp/xeon.map,views=none && zebram domain create vm --size 12M")
+    xeon.run(
+        RESERVE + "/tmp/xeon.map,views=none && zebram domain create vm --size 12M --aux-size 1M"
+    )
     assert xeon.json("zebram audit --json")["isolated"]
     assert checks(xeon)["coverage"]["state"] == "ok"
     regions = xeon.json("zebram domain list --json --extents")["domains"][0]["regions"]
@@ -104,7 +106,7 @@ def test_a_table_with_a_fault_is_refused(xeon, fault, words):
 def test_a_stated_map_serves_fenced_domains_and_says_so(xeon):
     xeon.run(RESERVE + "stated,row-span=512K,views=none,board=flat")
     assert "fenced policy" in refusal(xeon, "zebram domain create vm --size 16M")
-    xeon.run("zebram domain create vm --size 16M --policy fenced")
+    xeon.run("zebram domain create vm --size 16M --aux-size 2M --policy fenced")
     audit, found = xeon.json("zebram audit --json"), checks(xeon)
     xeon.run("zebram domain destroy vm && zebram pool release")
     assert audit["isolated"]

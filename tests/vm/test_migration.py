@@ -3,49 +3,31 @@
 
 import json
 import re
-import socket
 
 import pytest
 
+from networks import copy_boot_files, migration, source_and_target
 from vms import LONG_WAIT, audit, domains, swap_status, swapping_guest, wait_until_clean
-from zebram_lab import KERNELS, Host, HostOptions
+from zebram_lab import KERNELS, HostOptions
 
 pytestmark = pytest.mark.long
 
 OTHER_MAP = "sandy-1ch-1dimm-1rank,board=flat"
 # A guest that swaps without a pause dirties pages faster than an emulated host sends them.
-MIGRATE = (
-    "virsh migrate --live --copy-storage-inc --timeout 20 --timeout-suspend"
-    " guest qemu+tcp://target/system tcp://target"
-)
-
-
-def join(host, name, number):
-    host.run(
-        f"modprobe virtio_net && busybox ifconfig eth0 10.0.0.{number} mtu 60000 up &&"
-        f" busybox hostname {name} && printf '10.0.0.1 source\\n10.0.0.2 target\\n' >>/etc/hosts"
-    )
-
-
-def wired(cable, number):
-    card = f"virtio-net-pci,netdev=cable,romfile=,mac=52:54:00:00:00:0{number}"
-    options = ["-netdev", f"socket,id=cable,fd={cable.fileno()}", "-device", card]
-    return HostOptions(kernel=KERNELS[-1], qemu_args=options, pass_fds=[cable.fileno()])
+MIGRATE = migration("guest", "--timeout 20 --timeout-suspend")
+POST_COPY = migration("guest", "--postcopy --postcopy-after-precopy")
 
 
 @pytest.fixture(scope="module")
 def hosts(bench):
     bench.clear()
-    one, other = socket.socketpair()
-    with one, other, Host(wired(one, 1), "source") as source, Host(wired(other, 2)) as target:
-        join(source, "source", 1)
-        join(target, "target", 2)
-        target.spawn("exec socat TCP-LISTEN:16509,fork UNIX-CONNECT:/run/libvirt/libvirt-sock")
-        yield source, target
+    options = HostOptions(kernel=KERNELS[-1])
+    with source_and_target(options, options) as pair:
+        yield pair
 
 
-def refusal(source, target):
-    done = source.run(MIGRATE, LONG_WAIT, check=False)
+def refusal(source, target, command=MIGRATE):
+    done = source.run(command, LONG_WAIT, check=False)
     assert done.status and source.virsh("domstate guest").strip() == "running"
     assert target.virsh("list --name").strip() == ""
     return done.stderr
@@ -56,8 +38,7 @@ def test_only_a_fit_target_takes_the_guest(hosts):
     source.set_up_zebram()
     guest = swapping_guest(source)
     swapping_guest(target)  # makes an empty disk there
-    for initramfs in source.shared:
-        target.put(source.get(initramfs), initramfs)
+    copy_boot_files(source, target)
     guest.harden()
     guest.start()
     guest.run("zebram-swap enable")
@@ -69,6 +50,10 @@ def test_only_a_fit_target_takes_the_guest(hosts):
     assert "pool is too small" in refusal(source, target)
     target.run("zebram pool release")
     target.set_up_zebram("512M", OTHER_MAP)
+    # Without this setting, QEMU would refuse for another reason.
+    target.run("sysctl vm.unprivileged_userfaultfd=1")
+    assert "Postcopy is not supported" in refusal(source, target, POST_COPY)
+    assert b"cannot migrate with post-copy" in target.get("/var/log/libvirt/qemu/guest.log")
 
     (before,) = domains(source)
     reads = swap_status(guest)["reads"]

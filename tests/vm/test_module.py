@@ -15,6 +15,7 @@ MAP = "haswell-2ch-1dimm-2rank,board=flat"
 MOUNTS = "/run/zebram/domains"
 PAGE = 4096
 SIZE = 4 * MIB
+POOL = 192 * MIB
 PATTERN = 0x5A
 # A fenced domain's frames are joined into 2 MiB pages, which count references in another way.
 PAGE_SIZES = pytest.mark.parametrize(
@@ -51,7 +52,7 @@ def empty(unloaded):
 
 @pytest.fixture
 def machine(empty):
-    empty.run(f"zebram pool reserve --map {MAP} --size 64M --save")
+    empty.run(f"zebram pool reserve --map {MAP} --size {POOL} --save")
     return empty
 
 
@@ -68,7 +69,7 @@ def domains(machine):
 
 def create(machine, name, options=""):
     """Create a domain, and return the frames of each of its regions."""
-    machine.run(f"zebram domain create {name} --size {SIZE} {options}")
+    machine.run(f"zebram domain create {name} --size {SIZE} --aux-size 64K {options}")
     return regions_of(domains(machine)[-1])
 
 
@@ -118,7 +119,7 @@ def test_every_argument_is_checked(empty):
 
 
 def test_message_says_what_is_missing(unloaded):
-    command = "zebram domain create vm --size 64M"
+    command = "zebram domain create vm --size 64M --aux-size 64K"
     assert "module is not loaded" in refusal(unloaded, command)
     unloaded.run("modprobe zebram")
     assert "no configuration" in refusal(unloaded, command)
@@ -126,7 +127,7 @@ def test_message_says_what_is_missing(unloaded):
     assert "no pool" in refusal(unloaded, command)
     unloaded.run("zebram pool reserve")
     assert "pool is too small" in refusal(unloaded, command)
-    unloaded.run(f"zebram pool reserve --size 192M --save && {command}")
+    unloaded.run(f"zebram pool reserve --size 256M --save && {command}")
     assert "exists already" in refusal(unloaded, command)
     unloaded.run(f"zebram pool config --map {MAP},views=none")
     assert "another map" in refusal(unloaded, "zebram domain create other --size 1M")
@@ -149,7 +150,7 @@ def test_files_reach_their_own_frames_only(machine):
         return list(map(int, machine.run(user(file, "fill frames", size)).stdout.split()))
 
     assert mapped("first/pc.ram", SIZE) == first["pc.ram"]
-    padding = first["spare"] * (SIZE // PAGE)
+    padding = first["spare"] * (SIZE // PAGE // len(first["spare"]))
     assert mapped("first/guard", 2 * SIZE) == first["guard"] + padding
 
     pool = frames_of(
@@ -213,6 +214,7 @@ def test_killed_users_return_every_frame_zeroed(machine):
     sizes = {"pc.ram": SIZE, "guard": SIZE + PAGE}
     jobs = [hold(machine, f"vm/{file}", "fill wait", size) for file, size in sizes.items()]
     machine.flip(regions["surplus"][0])
+    machine.flip(regions["aux.ram"][0])
     for job in jobs:
         kill(job)
     # The control: nothing but the end of the domain clears them.
@@ -242,12 +244,13 @@ def test_failed_frame_is_not_used_again(machine, policy):
     assert machine.run(user("vm/pc.ram", "fill"), check=False).status != 0
     machine.run("zebram domain destroy vm")
     assert failed not in every_frame(create(machine, "vm", policy))
-    assert machine.json("zebram pool --json")["pool_bytes"] == 64 * MIB - PAGE
+    assert machine.json("zebram pool --json")["pool_bytes"] == POOL - PAGE
     machine.run(user("vm/pc.ram", "fill"))
 
 
 def test_parallel_creations_all_succeed(machine):
-    jobs = [machine.spawn(f"zebram domain create vm{i} --size 1M") for i in range(6)]
+    small = "--aux-size 64K --guard-size 0"
+    jobs = [machine.spawn(f"zebram domain create vm{i} --size 1M {small}") for i in range(6)]
     for job in jobs:
         job.wait()
     frames = [every_frame(regions_of(domain)) for domain in domains(machine)]

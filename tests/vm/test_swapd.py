@@ -103,7 +103,7 @@ def test_a_start_that_fails_leaves_nothing(zebram_host, new_guest):
 def test_the_server_is_in_its_vms_throttle_class(bench, kernel):
     with Registers() as registers:
         host = bench.start(Host(registers.attach(HostOptions(kernel=kernel, time_limit=600))))
-        host.set_up_zebram("256M")
+        host.set_up_zebram("384M")
         host.run("zebram throttle set --threshold 100000 --aggressors 19")
         guest = lightened(Guest(host))
         guest.harden("--swap host --throttle")

@@ -34,7 +34,4 @@ extern const struct part swapd_part;
 
 char *swapd_socket(const struct vm_names *names);
 
-/* The room that QEMU's auxiliary RAM blocks need. */
-uint64_t strict_aux_bytes(const struct vm *vm);
-
 #endif

@@ -3,7 +3,6 @@
  * --strict: QEMU takes firmware, ROMs and video RAM from a file of the domain. Only a QEMU
  * with the "ram" series knows the property that says so, and any other refuses to start.
  */
-#include "core/size.h"
 #include "libvirt/parts/part.h"
 #include "libvirt/steps/step.h"
 #include "pool/domain.h"
@@ -12,19 +11,10 @@
 #define COMMAND_LINE "qemu:commandline"
 #define OUR_VALUES COMMAND_LINE "/qemu:arg[contains(@value, '" DOMAIN_AUX_PROPERTY "')]"
 
-/* BIOS or UEFI flash and the ACPI tables take under half; the rest is for hot-plugged ROMs. */
-#define BASE_BYTES (16 * MIB)
-#define NETWORK_ROM_BYTES (512 * KIB)
-/* libvirt's defaults */
-#define VGA_BYTES (16 * MIB)
-#define QXL_BYTES (64 * MIB)
-
 /* Memory that QEMU does not allocate as a RAM block, and so cannot take from our file. */
 static const struct {
 	const char *match, *cause;
 } obstacles[] = {
-	{ "devices/shmem[not(starts-with(@name, 'zebram-'))]",
-	  "shared memory lies in ordinary rows" },
 	{ "devices/*[self::hostdev[@type='pci' or @type='mdev']"
 	  " or self::interface[@type='hostdev' or @type='vdpa']]",
 	  "an assigned device's own memory is not protected" },
@@ -32,39 +22,12 @@ static const struct {
 	  "a TPM's physical presence buffer lies in ordinary rows, unless QEMU is given ppi=off" },
 };
 
-/* A BAR's size is a power of two. Only live XML is sure to have the sizes filled in. */
-static uint64_t bar_bytes(const xmlNode *model, const char *attribute, uint64_t fallback)
-{
-	unsigned int kib = xml_get_number(model, attribute);
-
-	return kib ? MAX(MIB, KIB << g_bit_storage(kib - 1)) : fallback;
-}
-
-static uint64_t video_bytes(xmlNode *model)
-{
-	if (!xml_find(model, "self::*[@type='qxl']"))
-		return bar_bytes(model, "vram", VGA_BYTES);
-	return bar_bytes(model, "ram", QXL_BYTES) +
-	       MAX(bar_bytes(model, "vram", QXL_BYTES), bar_bytes(model, "vram64", 0));
-}
-
-uint64_t strict_aux_bytes(const struct vm *vm)
-{
-	g_autoptr(GPtrArray) interfaces = xml_select(vm->root, "devices/interface");
-	g_autoptr(GPtrArray) videos = xml_select(vm->root, "devices/video/model[@type!='none']");
-	uint64_t bytes = BASE_BYTES + interfaces->len * NETWORK_ROM_BYTES;
-
-	for (unsigned int i = 0; i < videos->len; i++)
-		bytes += video_bytes(videos->pdata[i]);
-	return bytes;
-}
-
 /* Through the hook's link, since the directory's own name changes with each start. */
 static char *our_value(const struct vm *vm)
 {
 	g_autofree char *files = ram_link(&vm->names);
 
-	return g_strdup_printf(DOMAIN_AUX_PROPERTY "=%s/" DOMAIN_AUX_FILE, files);
+	return g_strdup_printf(DOMAIN_AUX_PROPERTY "=%s/" ZEBRAM_AUX_FILE, files);
 }
 
 /* The path to our option, which only the value after it tells from a user's. */

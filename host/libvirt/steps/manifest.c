@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The file without which QEMU does not start. It exists only between "start" and "started". */
 #include <sys/stat.h>
+#include <uapi/zebram.h>
+#include <unistd.h>
 
 #include "libvirt/parts/part.h"
 #include "libvirt/pci.h"
@@ -17,15 +19,30 @@ static bool write_file(const char *path, const char *text, GError **error)
 	return true;
 }
 
-static bool manifest_start(const struct vm *vm, GError **error)
+char *manifest_of(const struct vm *vm, GError **error)
 {
 	g_autofree char *path = NULL;
-	g_autofree char *text = NULL;
 
-	if (guard_device(vm) && !(path = pci_path(guard_device(vm), error)))
-		return false;
-	text = manifest_text(path ?: "", guard_bytes(vm));
-	return write_file(vm->names.manifest, text, error);
+	if (!guard_device(vm))
+		return manifest_text("", 0);
+	path = pci_path(guard_device(vm), error);
+	if (!path)
+		return NULL;
+	return manifest_text(path, guard_bytes(vm));
+}
+
+static bool manifest_start(const struct vm *vm, GError **error)
+{
+	g_autofree char *files = ram_link(&vm->names);
+	g_autofree char *served = g_build_filename(files, ZEBRAM_MANIFEST_FILE, NULL);
+	g_autofree char *empty = manifest_text("", 0);
+
+	if (vm->settings.policy == VM_POLICY_NONE)
+		return write_file(vm->names.manifest, empty, error);
+	/* zebramfs lets only a covered QEMU read its copy, so no other gets to run the guest. */
+	if (symlink(served, vm->names.manifest))
+		return step_failed(vm->names.manifest, "make room in /run", error);
+	return true;
 }
 
 static bool manifest_stop(const struct vm_names *names, GError **error)

@@ -27,7 +27,7 @@ struct step {
 
 extern const struct step folder_step, isolate_step, domain_step, ram_step, guard_step,
 	manifest_step;
-extern const struct step gate_step, prefetch_step, throttle_step;
+extern const struct step cover_step, gate_step, prefetch_step, throttle_step;
 
 /* Calls each step's launched(). */
 bool steps_launched(const struct vm *vm, pid_t qemu, GError **error);
@@ -40,6 +40,9 @@ bool step_failed(const char *path, const char *remedy, GError **error);
 
 /* Removes a file or an empty directory, if there is one. */
 bool step_remove(const char *path, GError **error);
+
+/* What the guest is told of its guard device. */
+char *manifest_of(const struct vm *vm, GError **error);
 
 /* A link to where ram_step has mounted the domain's files. */
 char *ram_link(const struct vm_names *names);
@@ -59,8 +62,5 @@ void swapd_extend_request(const struct vm *vm, struct domain_request *request,
 
 /* Plans and checks the VM's domain as domain_step would, but creates nothing. */
 bool domain_step_rehearse(const struct vm *vm, GError **error);
-
-/* Refuses if the VM is strict, and its running QEMU has a RAM block outside the domain. */
-bool strict_check_blocks(const struct vm_names *names, GError **error);
 
 #endif

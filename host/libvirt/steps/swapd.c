@@ -25,12 +25,13 @@ void swapd_extend_request(const struct vm *vm, struct domain_request *request,
 	if (vm->settings.swap != VM_SWAP_HOST)
 		return;
 	/* No guest maps the guard file, so it needs no padding. */
-	request->guard_bytes = request->guard_file_bytes = domain_request_bytes(request);
+	request->guard_bytes = domain_request_bytes(request);
+	request->unpadded = true;
 	files[request->nr_files++] =
 		(struct domain_file){ SWAPD_SAFE_FILE, swapd_safe_bytes(request->guard_bytes, 1),
-				      node };
+				      node, 0 };
 	files[request->nr_files++] =
-		(struct domain_file){ vm->names.anchor, ANCHOR_MIB * MIB, node };
+		(struct domain_file){ vm->names.anchor, ANCHOR_MIB * MIB, node, 0 };
 }
 
 /* What it printed, or NULL if it failed. */

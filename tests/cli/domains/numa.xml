@@ -34,10 +34,6 @@
         <address domain='0x0000' bus='0x41' slot='0x00' function='0x0'/>
       </source>
     </hostdev>
-    <shmem name='metrics'>
-      <model type='ivshmem-plain'/>
-      <size unit='M'>4</size>
-    </shmem>
     <memory model='dimm' access='private'>
       <source>
         <pagesize unit='KiB'>2048</pagesize>

@@ -30,6 +30,7 @@ static struct placement *place(const char *map_spec, const struct domain_request
 	struct placement *placement;
 
 	snapshot->domains = g_ptr_array_new();
+	snapshot->stores = g_ptr_array_new();
 	snapshot->pool = g_array_new(false, false, sizeof(*two_nodes));
 	g_array_append_vals(snapshot->pool, two_nodes, G_N_ELEMENTS(two_nodes));
 	placement = place_domain(request, snapshot, map, &error);
@@ -88,7 +89,7 @@ static uint64_t check_placement(const char *map_spec, const struct domain_reques
 static void odd_files_do_not_spoil_huge_ones(void **state)
 {
 	const struct domain_file files[] = {
-		{ "odd", 9 * MIB, 0 },	 { DOMAIN_AUX_FILE, 4 * MIB, 0 },
+		{ "odd", 9 * MIB, 0 },	 { ZEBRAM_AUX_FILE, 4 * MIB, 0, ZEBRAM_REGION_AUX },
 		{ "even", 16 * MIB, 0 }, { "small", MIB, 1 },
 		{ "far", 8 * MIB, 1 },	 { "anywhere", 6 * MIB, ZEBRAM_ANY_NODE },
 	};

@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/vfio.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <uapi/zebram.h>
+
+#include "cover/blocks.h"
+#include "cover/cover.h"
+#include "cover/kvm-pages.h"
+
+#define PAGE_BYTES 4096
+#define READ_WRITE (PROT_READ | PROT_WRITE)
+#define REMEDY "remove its device, or start the VM with ZebRAM's --allow-uncovered"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Set once, under the lock, when @aux is complete. */
+static atomic_bool active;
+static atomic_bool has_earlier_block;
+
+static struct {
+	int fd;
+	struct stat file;
+	bool allow_uncovered;
+	struct blocks blocks; /* under the lock */
+} aux;
+
+bool cover_is_active(void)
+{
+	return active;
+}
+
+static void *refuse(int code, const char *cause, size_t bytes)
+{
+	fprintf(stderr, "zebram: a RAM block of %zu KiB %s; " REMEDY "\n", bytes >> 10, cause);
+	errno = code;
+	return MAP_FAILED;
+}
+
+/* The auxiliary file beside the file @fd, or -1 if that is not in zebramfs. */
+static int open_aux_beside(int fd)
+{
+	char link[32], path[PATH_MAX + sizeof(ZEBRAM_AUX_FILE)] = "";
+	struct statfs fs;
+	char *name;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (readlink(link, path, PATH_MAX - 1) < 0)
+		return -1;
+	name = strrchr(path, '/');
+	if (!name)
+		return -1;
+	/* We ask the directory, because a file with huge pages claims to be in hugetlbfs. */
+	*++name = '\0';
+	if (statfs(path, &fs) || fs.f_type != ZEBRAM_FS_MAGIC)
+		return -1;
+	memcpy(name, ZEBRAM_AUX_FILE, sizeof(ZEBRAM_AUX_FILE));
+	return open(path, O_RDWR | O_CLOEXEC);
+}
+
+/* Mapping the file makes us the domain's holder, and we remain that after unmapping it. */
+static const char *become_holder(int fd)
+{
+	int flags = ioctl(fd, ZEBRAM_FILE_GET_COVER_FLAGS);
+	void *page;
+
+	if (flags < 0 || fstat(fd, &aux.file))
+		return "its module is older than this library; reload zebram.ko";
+	aux.allow_uncovered = flags & ZEBRAM_COVER_ALLOW_UNCOVERED;
+	if (has_earlier_block && !aux.allow_uncovered)
+		return "QEMU has other memory already; give the domain's arguments first";
+	page = system_mmap((struct mapping_request){ NULL, PAGE_BYTES, PROT_NONE, MAP_SHARED, fd });
+	if (page == MAP_FAILED)
+		return "another QEMU is using it; give each its own domain";
+	syscall(SYS_munmap, page, PAGE_BYTES);
+	return NULL;
+}
+
+/* If this fails, zebramfs refuses the mapping that QEMU is about to ask for. */
+static void activate_beside(int file)
+{
+	int fd = open_aux_beside(file);
+	const char *problem;
+
+	if (fd < 0)
+		return;
+	problem = become_holder(fd);
+	if (problem) {
+		fprintf(stderr, "zebram: cannot use the domain: %s\n", problem);
+		close(fd);
+		return;
+	}
+	aux.fd = fd;
+	aux.blocks.file_bytes = aux.file.st_size;
+	active = true;
+}
+
+static size_t whole_pages(size_t bytes)
+{
+	return (bytes + PAGE_BYTES - 1) & -(size_t)PAGE_BYTES;
+}
+
+static void *map_aux(void *start, size_t bytes, int protection, off_t offset)
+{
+	int flags = MAP_SHARED;
+
+	if (start)
+		flags |= MAP_FIXED;
+	return system_mmap(
+		(struct mapping_request){ start, bytes, protection, flags, aux.fd, offset });
+}
+
+static void *place_anonymous(struct mapping_request request)
+{
+	struct block block = { request.start, whole_pages(request.bytes), 0 };
+
+	block.offset = blocks_find_room(&aux.blocks, block.bytes);
+	if (block.offset < 0 && aux.allow_uncovered)
+		return system_mmap(request);
+	if (block.offset < 0)
+		return refuse(ENOMEM, "does not fit in the VM's " ZEBRAM_AUX_FILE, block.bytes);
+	/* Devices count on zeros, and an unplugged one may have left its data here. */
+	if (fallocate(aux.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, block.offset,
+		      (off_t)block.bytes))
+		return MAP_FAILED;
+	if (map_aux(block.start, block.bytes, request.protection, block.offset) == MAP_FAILED)
+		return MAP_FAILED;
+	blocks_add(&aux.blocks, block);
+	return block.start;
+}
+
+/* A QEMU with the "ram" patches chooses its own part of the file. */
+static void *map_chosen_part(struct mapping_request request)
+{
+	struct block block = { request.start, whole_pages(request.bytes), request.offset };
+
+	/* It maps a page of a block afresh after a memory failure. */
+	for (size_t i = 0; i < aux.blocks.count; i++) {
+		const struct block *known = &aux.blocks.at[i];
+
+		if ((uintptr_t)block.start - (uintptr_t)known->start < known->bytes)
+			return system_mmap(request);
+	}
+	if (!blocks_add(&aux.blocks, block))
+		return refuse(ENOMEM, "does not fit in the VM's " ZEBRAM_AUX_FILE, block.bytes);
+	return system_mmap(request);
+}
+
+/* The BARs of an assigned device are the device's memory, and not the host's DRAM. */
+static bool is_assigned_device(int fd)
+{
+	struct vfio_device_info info = { .argsz = sizeof(info) };
+
+	return !ioctl(fd, VFIO_DEVICE_GET_INFO, &info);
+}
+
+static void *map_file(struct mapping_request request)
+{
+	struct stat file;
+
+	if (fstat(request.fd, &file))
+		return MAP_FAILED;
+	if (file.st_dev == aux.file.st_dev && file.st_ino == aux.file.st_ino)
+		return map_chosen_part(request);
+	if (file.st_dev == aux.file.st_dev || aux.allow_uncovered || is_assigned_device(request.fd))
+		return system_mmap(request);
+	return refuse(EPERM, "would come from a file outside the VM's rows", request.bytes);
+}
+
+void *cover_map_block(struct mapping_request request)
+{
+	bool anonymous = request.flags & MAP_ANONYMOUS;
+	void *result;
+
+	pthread_mutex_lock(&lock);
+	if (!active && !anonymous)
+		activate_beside(request.fd);
+	if (!active)
+		result = system_mmap(request);
+	else if (anonymous)
+		result = place_anonymous(request);
+	else
+		result = map_file(request);
+	pthread_mutex_unlock(&lock);
+	return result;
+}
+
+/* Under the lock throughout, or another thread could be given a part that is still mapped. */
+int cover_unmap(void *start, size_t bytes)
+{
+	long result;
+
+	pthread_mutex_lock(&lock);
+	result = syscall(SYS_munmap, start, bytes);
+	if (!result)
+		blocks_remove(&aux.blocks, start, whole_pages(bytes));
+	pthread_mutex_unlock(&lock);
+	return (int)result;
+}
+
+/* Replaces memory that exists already with a copy in the file. Nothing may be writing to it. */
+static bool move_to_aux(void *start, size_t bytes)
+{
+	struct block block = { start, bytes, blocks_find_room(&aux.blocks, bytes) };
+	void *copy;
+
+	if (block.offset < 0)
+		return false;
+	copy = map_aux(NULL, bytes, READ_WRITE, block.offset);
+	if (copy == MAP_FAILED)
+		return false;
+	memcpy(copy, start, bytes);
+	syscall(SYS_munmap, copy, bytes);
+	if (map_aux(start, bytes, READ_WRITE, block.offset) == MAP_FAILED)
+		return false;
+	return blocks_add(&aux.blocks, block);
+}
+
+/* QEMU has no way to fail where we call this. The guest has not run yet, so we end it. */
+static void move_or_exit(void *start, size_t bytes)
+{
+	if (move_to_aux(start, bytes) || aux.allow_uncovered)
+		return;
+	refuse(ENOMEM, "does not fit in the VM's " ZEBRAM_AUX_FILE, bytes);
+	_exit(EXIT_FAILURE);
+}
+
+struct area {
+	uintptr_t start, end;
+	bool heap; /* private, and without a file */
+	bool kvms;
+};
+
+/* Calls @visit for each mapping. A process that cannot see its mappings cannot be covered. */
+static void each_area(void (*visit)(const struct area *area, void *data), void *data)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	char *line = NULL;
+	size_t room = 0;
+
+	if (!maps) {
+		perror("zebram: QEMU must be allowed to read /proc/self/maps");
+		_exit(EXIT_FAILURE);
+	}
+	while (getline(&line, &room, maps) > 0) {
+		struct area area;
+		uintmax_t inode;
+		char sharing;
+		int path;
+
+		line[strcspn(line, "\n")] = '\0';
+		if (sscanf(line, "%" SCNxPTR "-%" SCNxPTR " %*3c%c %*x %*s %ju %n", &area.start,
+			   &area.end, &sharing, &inode, &path) != 4)
+			continue;
+		area.heap = sharing == 'p' && !inode;
+		area.kvms = is_kvms_page(line + path, area.end - area.start);
+		visit(&area, data);
+	}
+	free(line);
+	fclose(maps);
+}
+
+static void move_if_on_heap(const struct area *area, void *page)
+{
+	if (area->heap && area->start <= (uintptr_t)page && (uintptr_t)page < area->end)
+		move_or_exit(page, PAGE_BYTES);
+}
+
+void cover_note_block(void *start, size_t bytes)
+{
+	if (!active) {
+		has_earlier_block = true;
+		return;
+	}
+	/* QEMU takes one such block from its heap: the page of a TPM's physical presence data. */
+	if (bytes != PAGE_BYTES || (uintptr_t)start % PAGE_BYTES)
+		return;
+	pthread_mutex_lock(&lock);
+	each_area(move_if_on_heap, start);
+	pthread_mutex_unlock(&lock);
+}
+
+static void move_if_kvms(const struct area *area, void *unused)
+{
+	if (area->kvms)
+		move_or_exit((void *)area->start, area->end - area->start);
+}
+
+void cover_kvm_pages(void)
+{
+	pthread_mutex_lock(&lock);
+	each_area(move_if_kvms, NULL);
+	pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Creating a VM's domain, together with its share of a table store. */
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "core/file.h"
+#include "pool/config.h"
+#include "pool/device.h"
+#include "pool/tables.h"
+
+struct plan {
+	struct placement *domain;
+	struct store_choice store;
+};
+
+typedef struct plan Plan;
+
+static void plan_clear(struct plan *plan)
+{
+	g_clear_pointer(&plan->domain, placement_free);
+	g_clear_pointer(&plan->store.placement, placement_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
+
+/* Without nested paging, KVM has tables that the module cannot place and no quota would fit. */
+static bool check_nested_paging(GError **error)
+{
+	static const char *const switches[] = { "/sys/module/kvm_amd/parameters/npt",
+						"/sys/module/kvm_intel/parameters/ept" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(switches); i++) {
+		g_autofree char *value = file_read_value(switches[i]);
+
+		if (value && (*value == 'N' || *value == '0'))
+			return refuse(
+				error,
+				"%s is off, so KVM's tables cannot be protected; load KVM with nested paging",
+				switches[i]);
+	}
+	return true;
+}
+
+static bool check_name_is_free(const struct domain_request *request,
+			       const struct snapshot *snapshot, GError **error)
+{
+	if (!snapshot_name_is_taken(snapshot, request->name))
+		return true;
+	if (request->vm)
+		return refuse(error, "it has its domain already; see 'zebram domain list'");
+	return refuse(
+		error,
+		"domain %s exists already; use another name, or run 'zebram domain destroy %s'",
+		request->name, request->name);
+}
+
+/* @info points into @placement afterwards. */
+static bool describe(const struct domain_request *request, const struct placement *placement,
+		     const struct config *config, struct zebram_domain *info, GError **error)
+{
+	const struct label label = {
+		.policy = request->policy,
+		.guard_rows = request->guard_rows,
+		.fence_rows = request->fence_rows,
+		.vm = (char *)request->vm,
+		.map = config->map_identity,
+	};
+	g_autofree char *text = label_format(&label);
+
+	*info = (struct zebram_domain){
+		.regions = (uintptr_t)placement->regions->data,
+		.nr_regions = placement->regions->len,
+		.extents = (uintptr_t)placement->extents->data,
+		.nr_extents = placement->extents->len,
+	};
+	g_strlcpy(info->name, request->name, sizeof(info->name));
+	if (g_strlcpy(info->label, text, sizeof(info->label)) >= sizeof(info->label))
+		return bad_input(error, "the VM's name is too long to record; shorten it");
+	return true;
+}
+
+static bool make_plan(int device, const struct domain_request *request, const struct config *config,
+		      struct plan *plan, GError **error)
+{
+	g_autoptr(Snapshot) snapshot = snapshot_read(device, error);
+	const struct domain *planned;
+	struct zebram_domain info;
+
+	if (!snapshot || !snapshot_check_map(snapshot, config->map_identity, error))
+		return false;
+	if (!snapshot->pool_bytes)
+		return refuse(error, "no pool is reserved; run 'zebram pool reserve'");
+	if (!check_name_is_free(request, snapshot, error))
+		return false;
+	plan->domain = place_domain(request, snapshot, config->map, error);
+	if (!plan->domain || !describe(request, plan->domain, config, &info, error))
+		return false;
+	planned = snapshot_add(snapshot, &info, error);
+	if (!planned)
+		return false;
+	return tables_choose_store(request, snapshot_node_of(snapshot, planned), snapshot,
+				   config->map, &plan->store, error);
+}
+
+/* The id of the living domain @name, or 0. Asked for no arrays, the module still gives the rest. */
+static uint64_t id_of(int device, const char *name)
+{
+	struct zebram_domain info = { 0 };
+
+	while (ioctl(device, ZEBRAM_DOMAIN_GET, &info) && errno == ENOSPC) {
+		if (!(info.flags & ZEBRAM_DOMAIN_DYING) && !strcmp(info.name, name))
+			return info.id;
+		info = (struct zebram_domain){ .id = info.id + 1 };
+	}
+	return 0;
+}
+
+/* These three return 0 or an errno. */
+static int create_one(int device, const struct domain_request *request,
+		      const struct placement *placement, const struct config *config)
+{
+	struct zebram_domain info;
+
+	describe(request, placement, config, &info, NULL);
+	if (ioctl(device, ZEBRAM_DOMAIN_CREATE, &info))
+		return errno;
+	return 0;
+}
+
+static int set_cover(int device, const struct domain_request *request, const char *store)
+{
+	struct zebram_cover cover = {
+		.id = id_of(device, request->name),
+		.store = id_of(device, store),
+		.quota_pages = tables_quota(request),
+	};
+
+	if (request->allow_uncovered)
+		cover.flags |= ZEBRAM_COVER_ALLOW_UNCOVERED;
+	g_strlcpy(cover.manifest, request->manifest, sizeof(cover.manifest));
+	if (ioctl(device, ZEBRAM_COVER_SET, &cover))
+		return errno;
+	return 0;
+}
+
+static int carry_out(int device, const struct domain_request *request, const struct plan *plan,
+		     const struct config *config)
+{
+	const struct store_choice *store = &plan->store;
+	int err = create_one(device, request, plan->domain, config);
+
+	if (err)
+		return err;
+	if (store->placement)
+		err = create_one(device, &store->request, store->placement, config);
+	if (!err)
+		err = set_cover(device, request, store->name);
+	if (err) {
+		device_destroy(device, request->name);
+		if (store->placement)
+			device_destroy(device, store->name);
+	}
+	return err;
+}
+
+static bool plan_and_create(const struct domain_request *request, bool create, GError **error)
+{
+	g_autoptr(Config) config = NULL;
+	AUTO_CLOSE int device = -1;
+	int err;
+
+	if (!domain_check_request(request, error) || !check_nested_paging(error))
+		return false;
+	/* The lock keeps others from planning the same rows until we have them. */
+	device = device_open(create ? LOCK_EX : LOCK_SH, error);
+	if (device < 0 || !device_check_current(device, error))
+		return false;
+	config = config_load(NULL, error);
+	if (!config)
+		return false;
+
+	/* Each retry follows the loss of a failed frame or of a store, so this ends. */
+	do {
+		g_auto(Plan) plan = { 0 };
+
+		if (!make_plan(device, request, config, &plan, error))
+			return false;
+		err = create ? carry_out(device, request, &plan, config) : 0;
+	} while (err == EHWPOISON || err == ESTALE);
+	if (!err)
+		return true;
+	errno = err;
+	return device_failed("create the domain", error);
+}
+
+bool domain_create(const struct domain_request *request, GError **error)
+{
+	return plan_and_create(request, true, error);
+}
+
+bool domain_rehearse(const struct domain_request *request, GError **error)
+{
+	return plan_and_create(request, false, error);
+}
