@@ -14,3 +14,14 @@ install_data('zebram-swap-metrics.timer', install_dir: units)
 
 meson.add_install_script('manpages.py', meson.project_version(), get_option('mandir'),
   get_option('bindir'), get_option('sbindir'))
+
+foreach unit : ['zebram-metrics.service', 'zebram-node.service', 'zebram-pool.service']
+  configure_file(input: unit + '.in', output: unit,
+    configuration: {'SBINDIR': get_option('prefix') / get_option('sbindir')},
+    install_dir: get_option('prefix') / 'lib/systemd/system')
+endforeach
+install_data('zebram-metrics.timer', install_dir: get_option('prefix') / 'lib/systemd/system')
+foreach daemon : ['libvirtd', 'virtqemud']
+  install_data('libvirt-drop-in.conf', rename: 'zebram.conf',
+    install_dir: get_option('prefix') / 'lib/systemd/system' / daemon + '.service.d')
+endforeach

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
 
-#include "audit/blocks.h"
 #include "audit/frames.h"
-#include "audit/qemu.h"
-#include "audit/tables.h"
+#include "audit/reach.h"
 #include "core/size.h"
+#include "libvirt/qemu.h"
 #include "prefetch/flag.h"
 
 typedef struct layout_domain Seen;

@@ -3,9 +3,9 @@
 #ifndef ZEBRAM_AUDIT_AUDIT_H
 #define ZEBRAM_AUDIT_AUDIT_H
 
-#include "audit/users.h"
 #include "pool/config.h"
 #include "pool/snapshot.h"
+#include "pool/users.h"
 
 /* What all audits of one run share. */
 typedef struct audit_context {
@@ -13,8 +13,8 @@ typedef struct audit_context {
 	struct config *config;	     /* NULL without domains */
 	const struct layout *layout; /* NULL without domains */
 	Users *users;
-	char *map_problem; /* why the map does not fit this host, or NULL */
-	bool strict;	   /* --allow-uncovered excuses nothing */
+	char *map_problem;  /* why the map does not fit this host, or NULL */
+	bool no_exceptions; /* --allow-uncovered excuses nothing */
 } AuditContext;
 
 /* Whether this host is set up for throttling and has no map, so that it needs no module. */

@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 #include "audit/pid.h"
-#include "audit/process.h"
 #include "core/json.h"
+#include "core/process.h"
 #include "core/size.h"
 #include "node/policy.h"
 #include "node/state.h"

@@ -6,8 +6,3 @@ cover = declare_dependency(sources: files('blocks.c', 'cover.c', 'preload.c'),
 # that is in a system directory and has the set-user-ID bit. The bit gives no privilege.
 shared_module('zebram-cover', dependencies: cover, gnu_symbol_visibility: 'hidden',
   install: true, install_mode: 'rwSr--r--')
-
-foreach daemon : ['libvirtd', 'virtqemud']
-  install_data('libvirt.conf', rename: 'zebram.conf',
-    install_dir: get_option('prefix') / 'lib/systemd/system' / daemon + '.service.d')
-endforeach

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/file.h"
-#include "libvirt/idset.h"
+#include "core/idset.h"
 #include "libvirt/affinity.h"
 
 #define MAX_NODES 1024
@@ -93,8 +93,8 @@ bool affinity_of(const struct vm *vm, const struct memory_block *block, unsigned
 	    !add_sysfs(&online, sysfs, "online", error))
 		return false;
 	/* Naming every node rules nothing out. */
-	affinity->strict = !idset_empty(&nodes) && !idset_covers(&nodes, &online) &&
-			   !(tune && xml_find(tune, "self::*[@mode='preferred']"));
+	affinity->required = !idset_empty(&nodes) && !idset_covers(&nodes, &online) &&
+			     !(tune && xml_find(tune, "self::*[@mode='preferred']"));
 	if (idset_empty(&nodes) && !pinned_nodes(vm, cell_of(block), sysfs, &nodes, error))
 		return false;
 	affinity->node = take_turn(&nodes, index);

@@ -8,8 +8,8 @@
 #define AFFINITY_SYSFS "/sys/devices/system/node"
 
 struct affinity {
-	int node;    /* -1 for any */
-	bool strict; /* or else another node is better than no start */
+	int node;      /* -1 for any */
+	bool required; /* or else another node is better than no start */
 };
 
 /*

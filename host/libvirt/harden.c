@@ -2,15 +2,10 @@
 #include <string.h>
 
 #include "core/size.h"
+#include "libvirt/feature.h"
 #include "libvirt/harden.h"
 #include "libvirt/memory.h"
-#include "libvirt/parts/part.h"
 #include "libvirt/rules.h"
-
-/* In the order of adding: the guard device is sized by what the split leaves. */
-static const struct part *const parts[] = { &split_part,    &manifest_part, &guard_part,
-					    &isolate_part,  &swapd_part,    &gate_part,
-					    &throttle_part, &strict_part };
 
 bool harden_verify(const struct vm *vm, GError **error)
 {
@@ -18,10 +13,7 @@ bool harden_verify(const struct vm *vm, GError **error)
 
 	if (!rules_enforce(vm, error) || !memory_total(vm, &bytes, error))
 		return false;
-	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-		if (parts[i]->verify && !parts[i]->verify(vm, error))
-			return false;
-	return true;
+	return features_verify(vm, error);
 }
 
 static bool rebuild(struct vm *vm, const struct vm *old, GPtrArray *notes, GError **error)
@@ -30,10 +22,7 @@ static bool rebuild(struct vm *vm, const struct vm *old, GPtrArray *notes, GErro
 		return false;
 	vm_add_metadata(vm);
 	rules_rewrite(vm, notes);
-	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-		if (!parts[i]->add(vm, old, error))
-			return false;
-	return true;
+	return features_add(vm, old, error);
 }
 
 /*
@@ -46,7 +35,7 @@ static bool update_in_place(struct vm *vm, const struct vm *old)
 	uint64_t bytes;
 
 	expected.allow_uncovered = vm->settings.allow_uncovered;
-	expected.table_quota = vm->settings.table_quota;
+	expected.table_factor = vm->settings.table_factor;
 	if (!old->metadata || memcmp(&expected, &vm->settings, sizeof(expected)) != 0)
 		return false;
 	if (!harden_verify(vm, NULL) || !memory_total(vm, &bytes, NULL))
@@ -85,9 +74,7 @@ static bool review(const char *text, GPtrArray *notes, GError **error)
 		return false;
 	rules_list_uncovered(vm, notes);
 	g_ptr_array_add(notes, describe_cost(&vm->settings, safe_bytes));
-	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-		if (parts[i]->note && parts[i]->note(vm))
-			g_ptr_array_add(notes, g_strdup(parts[i]->note(vm)));
+	features_note(vm, notes);
 	return true;
 }
 

@@ -2,7 +2,35 @@
 #include <string.h>
 
 #include "libvirt/journal.h"
-#include "libvirt/order.h"
+
+/* clang-format off */
+static const char *const order[] = {
+	"name", "uuid", "genid", "title", "description", "metadata", "maxMemory", "memory",
+	"currentMemory", "blkiotune", "memtune", "memoryBacking", "vcpu", "vcpus", "iothreads",
+	"iothreadids", "defaultiothread", "cputune", "numatune", "resource", "sysinfo",
+};
+/* clang-format on */
+
+/* Of the elements that libvirt writes before @name, the last one that @root has. */
+static xmlNode *predecessor(xmlNode *root, const char *name)
+{
+	xmlNode *found = NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(order) && !g_str_equal(order[i], name); i++)
+		found = xml_find(root, order[i]) ?: found;
+	return found;
+}
+
+xmlNode *order_add(xmlNode *parent, const char *name)
+{
+	xmlNode *node;
+
+	if (parent != xmlDocGetRootElement(parent->doc))
+		return xml_append(parent, name);
+	node = xmlNewDocNode(parent->doc, NULL, BAD_CAST name, NULL);
+	xml_insert(parent, xmlNextElementSibling(predecessor(parent, name)), node);
+	return node;
+}
 
 static bool is_plain(const char *value)
 {
@@ -23,11 +51,17 @@ static const char *prefix_of(const xmlNode *node)
 	return node->ns && xmlStrEqual(node->ns->href, BAD_CAST XML_QEMU_NAMESPACE) ? "qemu:" : "";
 }
 
+static const char *key_attribute(xmlNode *node)
+{
+	if (xmlStrEqual(node->name, BAD_CAST "sysinfo"))
+		return "type";
+	return xmlHasProp(node, BAD_CAST "id") ? "id" : "name";
+}
+
 /* libvirt sorts siblings, so an attribute that identifies one beats its position. */
 static char *step_to(xmlNode *node)
 {
-	bool by_type = xmlStrEqual(node->name, BAD_CAST "sysinfo");
-	const char *key = by_type ? "type" : xmlHasProp(node, BAD_CAST "id") ? "id" : "name";
+	const char *key = key_attribute(node);
 	g_autofree char *value = xml_get(node, key);
 	g_autofree char *name = g_strconcat(prefix_of(node), node->name, NULL);
 	unsigned int before = namesakes_before(node);
@@ -76,13 +110,18 @@ xmlNode *journal_add(xmlNode *journal, xmlNode *parent, const char *name, const 
 	return node;
 }
 
+void journal_added_at(xmlNode *journal, const char *path)
+{
+	xml_set(xml_append(journal, "added"), "at", path);
+}
+
 void journal_added(xmlNode *journal, xmlNode *node, const char *key)
 {
 	g_autofree char *parent = path_to(node->parent);
 	g_autofree char *value = xml_get(xml_find(node, key), NULL);
 	g_autofree char *path = g_strdup_printf("%s/%s[%s='%s']", parent, node->name, key, value);
 
-	xml_set(xml_append(journal, "added"), "at", path);
+	journal_added_at(journal, path);
 }
 
 void journal_opened(xmlNode *journal, xmlNode *container)
@@ -101,6 +140,21 @@ xmlNode *journal_open(xmlNode *journal, xmlNode *parent, const char *name, const
 		journal_opened(journal, node);
 	}
 	return node;
+}
+
+xmlNode *journal_open_command_line(xmlNode *journal, xmlNode *root)
+{
+	xmlNode *line = xml_find(root, "qemu:commandline");
+	xmlNs *namespace = xmlSearchNsByHref(root->doc, root, BAD_CAST XML_QEMU_NAMESPACE);
+
+	if (line)
+		return line;
+	line = xml_append(root, "commandline");
+	if (!namespace)
+	namespace = xmlNewNs(line, BAD_CAST XML_QEMU_NAMESPACE, BAD_CAST "qemu");
+	xmlSetNs(line, namespace);
+	journal_opened(journal, line);
+	return line;
 }
 
 /* Moves the old value of @name into @entry's attribute @memo. */
@@ -216,10 +270,10 @@ static const struct {
 	{ "resized", undo_resized }, { "removed", undo_removed },
 };
 
-static bool undo_entry(xmlNode *entry, xmlNode *domain)
+static bool undo_entry(xmlNode *entry, xmlNode *root)
 {
 	g_autofree char *path = xml_get(entry, "at");
-	xmlNode *target = xml_find_untrusted(domain, path);
+	xmlNode *target = xml_find_untrusted(root, path);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
 		if (xmlStrEqual(entry->name, BAD_CAST kinds[i].kind))
@@ -227,13 +281,13 @@ static bool undo_entry(xmlNode *entry, xmlNode *domain)
 	return false;
 }
 
-bool journal_undo(xmlNode *journal, xmlNode *domain, GError **error)
+bool journal_undo(xmlNode *journal, xmlNode *root, GError **error)
 {
 	unsigned int count = 0;
 
 	for (xmlNode *entry = xmlLastElementChild(journal); entry;
 	     entry = xmlPreviousElementSibling(entry))
-		if (++count > JOURNAL_MAX_ENTRIES || !undo_entry(entry, domain))
+		if (++count > JOURNAL_MAX_ENTRIES || !undo_entry(entry, root))
 			return bad_input(
 				error,
 				"line %ld: the record of what was hardened is damaged; delete this <%s> entry",

@@ -18,7 +18,7 @@
 
 #include "core/file.h"
 #include "libvirt/reverts.h"
-#include "pool/settings.h"
+#include "core/keyfile.h"
 
 /* hook.in and the package's postrm know these paths too. */
 #define DEFINITIONS "/etc/libvirt/qemu"

@@ -186,7 +186,7 @@ bool rules_admit(const struct vm *vm, GError **error)
 			continue;
 		g_string_append_printf(causes, "\n  line %ld: %s",
 				       xmlGetLineNo(xml_find(vm->root, rule->match)), cause);
-		if (rule->verdict == RULE_UNPLACED && vm->settings.strict)
+		if (rule->verdict == RULE_UNPLACED && vm->settings.patched_qemu)
 			g_string_append(causes, ", or do without --strict");
 		else if (rule->verdict == RULE_UNPLACED)
 			g_string_append(causes, ", or accept the risk with --allow-uncovered");

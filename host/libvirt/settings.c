@@ -4,7 +4,7 @@
 
 #include "libvirt/settings.h"
 
-#define MAX_ROWS 64
+#define MAX_NUMBER 64
 
 struct vm_setting {
 	const char *name;
@@ -29,9 +29,9 @@ static bool has_rows(const struct vm_settings *settings)
 	return settings->policy != VM_POLICY_NONE;
 }
 
-static bool may_be_uncovered(const struct vm_settings *settings)
+static bool has_stock_qemu(const struct vm_settings *settings)
 {
-	return has_rows(settings) && !settings->strict;
+	return has_rows(settings) && !settings->patched_qemu;
 }
 
 static bool is_throttled(const struct vm_settings *settings)
@@ -39,47 +39,31 @@ static bool is_throttled(const struct vm_settings *settings)
 	return settings->throttle;
 }
 
-#define FIELD(member) .field = offsetof(struct vm_settings, member)
-#define WORDS(...)                                                                                 \
-	.words = (const char *const[])                                                             \
-	{                                                                                          \
-		__VA_ARGS__, NULL                                                                  \
-	}
-#define ZEBRA_ONLY .applies = is_zebra, .needs = "the guard rows of --policy zebra"
-#define THROTTLE_ONLY .applies = is_throttled, .needs = "--throttle"
+#define ALWAYS .applies = NULL
+#define IF_ZEBRA .applies = is_zebra, .needs = "the guard rows of --policy zebra"
+#define IF_ROWS .applies = has_rows, .needs = "--policy zebra or fenced"
+#define IF_STOCK_QEMU                                                                              \
+	.applies = has_stock_qemu, .needs = "--policy zebra or fenced, without --strict"
+#define IF_THROTTLED .applies = is_throttled, .needs = "--throttle"
+
+/* clang-format off */
+#define ROW(member, ...) { .field = offsetof(struct vm_settings, member), __VA_ARGS__ },
+#define WORDS(...) .words = (const char *const[]){ __VA_ARGS__, NULL }
+#define FLAG(member, option, when, text) \
+	ROW(member, .name = option, when, .help = text, .fallback = "no", WORDS("no", "yes"))
+#define NUMBER(member, option, when, text, usual) \
+	ROW(member, .name = option, when, .help = text " (default " usual ")", .argument = "N", \
+	    .fallback = usual)
+#define WORD(member, option, when, text, choices, usual, ...) \
+	ROW(member, .name = option, when, .help = text, .argument = choices, .fallback = usual, \
+	    WORDS(__VA_ARGS__))
+#define TENANT(member, option, when, text) \
+	ROW(member, .name = option, when, .help = text, .argument = "NAME", .fallback = "", \
+	    .is_tenant = true)
+/* clang-format on */
 
 static const struct vm_setting table[] = {
-	{ "policy", "zebra|fenced|none",
-	  "Guard rows around every row, only fences around the VM, or ordinary rows", "zebra",
-	  FIELD(policy), WORDS("zebra", "fenced", "none") },
-	{ "guard-rows", "N", "Guard rows between two safe rows (default 1)", "1", FIELD(guard_rows),
-	  ZEBRA_ONLY },
-	{ "fence-rows", "N", "Unused rows between the VM and any other owner (default 8)", "8",
-	  FIELD(fence_rows), .applies = has_rows, .needs = "--policy zebra or fenced" },
-	{ "swap", "guest|host|none",
-	  "Swap to the guard rows by our guest driver (default), as a plain disk, or not", "guest",
-	  FIELD(swap), WORDS("none", "guest", "host"), ZEBRA_ONLY },
-	{ "split", NULL, "Take the guard rows out of <memory>, half each, instead of adding them",
-	  "no", FIELD(split), WORDS("no", "yes"), ZEBRA_ONLY },
-	{ "strict", NULL, "Have QEMU itself place firmware and video RAM (needs the patched QEMU)",
-	  "no", FIELD(strict), WORDS("no", "yes"), .applies = has_rows,
-	  .needs = "--policy zebra or fenced" },
-	{ "allow-uncovered", NULL,
-	  "Accept memory that cannot be placed in the VM's rows; the guest can hammer it", "no",
-	  FIELD(allow_uncovered), WORDS("no", "yes"), .applies = may_be_uncovered,
-	  .needs = "--policy zebra or fenced, without --strict" },
-	{ "table-quota", "N", "Allow KVM N times the usual number of table pages (default 1)", "1",
-	  FIELD(table_quota), .applies = has_rows, .needs = "--policy zebra or fenced" },
-	{ "isolate", NULL, "Keep QEMU's own memory on the striped node", "no", FIELD(isolate),
-	  WORDS("no", "yes") },
-	{ "no-prefetch", NULL, "Keep the CPU's prefetchers off while the VM runs", "no",
-	  FIELD(no_prefetch), WORDS("no", "yes") },
-	{ "throttle", NULL, "Limit the VM's memory bandwidth to less than hammering needs", "no",
-	  FIELD(throttle), WORDS("no", "yes") },
-	{ "tenant", "NAME", "Share one limit with this tenant's other VMs (default: its own)", "",
-	  FIELD(tenant), THROTTLE_ONLY, .is_tenant = true },
-	{ "best-effort", NULL, "Start even where the limit is not sufficient", "no",
-	  FIELD(best_effort), WORDS("no", "yes"), THROTTLE_ONLY },
+#include "libvirt/settings.def"
 };
 
 struct choices {
@@ -140,23 +124,25 @@ static bool parse_word(const struct vm_setting *setting, const char *text, unsig
 			 setting->argument ?: "yes|no");
 }
 
-static bool parse_rows(const struct vm_setting *setting, const char *text, unsigned int *value,
-		       GError **error)
+static bool parse_number(const struct vm_setting *setting, const char *text, unsigned int *value,
+			 GError **error)
 {
-	guint64 rows;
+	guint64 number;
 
-	if (!g_ascii_string_to_unsigned(text, 10, 1, MAX_ROWS, &rows, NULL))
+	if (!g_ascii_string_to_unsigned(text, 10, 1, MAX_NUMBER, &number, NULL))
 		return bad_input(error,
 				 "%s: '%s' is out of range; give a whole number from 1 to %d",
-				 setting->name, text, MAX_ROWS);
-	*value = rows;
+				 setting->name, text, MAX_NUMBER);
+	*value = number;
 	return true;
 }
 
 static bool parse(const struct vm_setting *setting, const char *text, void *field, GError **error)
 {
+	if (setting->words)
+		return parse_word(setting, text, field, error);
 	if (!setting->is_tenant)
-		return (setting->words ? parse_word : parse_rows)(setting, text, field, error);
+		return parse_number(setting, text, field, error);
 	g_strlcpy(field, text, TENANT_NAME_SIZE);
 	return !*text || tenant_name_check(text, error);
 }
@@ -177,9 +163,13 @@ static bool resolve(const struct vm_setting *setting, struct vm_settings *settin
 		    const char *choice, const xmlNode *stored, GError **error)
 {
 	g_autofree char *kept = xml_get(stored, setting->name);
-	const char *text = choice ?: kept ?: setting->fallback;
 	struct vm_settings parsed = *settings;
+	const char *text = setting->fallback;
 
+	if (choice)
+		text = choice;
+	else if (kept)
+		text = kept;
 	if (!parse(setting, text, G_STRUCT_MEMBER_P(&parsed, setting->field), error))
 		return false;
 	if (applies(setting, settings))

@@ -20,19 +20,15 @@ enum vm_swap {
 
 /* A setting that does not apply under the policy is 0. */
 struct vm_settings {
-	unsigned int policy; /* enum vm_policy */
-	unsigned int guard_rows;
-	unsigned int fence_rows;
-	unsigned int swap; /* enum vm_swap */
-	unsigned int split;
-	unsigned int strict;
-	unsigned int allow_uncovered;
-	unsigned int table_quota;
-	unsigned int isolate;
-	unsigned int no_prefetch;
-	unsigned int throttle;
-	unsigned int best_effort;
-	char tenant[TENANT_NAME_SIZE]; /* empty for a tenant of its own */
+#define FLAG(field, ...) unsigned int field;
+#define NUMBER FLAG
+#define WORD FLAG
+#define TENANT(field, ...) char field[TENANT_NAME_SIZE]; /* empty for a tenant of its own */
+#include "libvirt/settings.def"
+#undef FLAG
+#undef NUMBER
+#undef WORD
+#undef TENANT
 };
 
 /* The settings that a command line gives. */

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "libvirt/journal.h"
-#include "libvirt/order.h"
 #include "libvirt/vm.h"
 
 #define KEY_DIGITS 24
@@ -19,6 +18,7 @@ struct vm_names vm_names_of_key(const char *key)
 	g_snprintf(names.domain, sizeof(names.domain), "zebram-%s", key);
 	g_snprintf(names.folder, sizeof(names.folder), VM_FOLDERS "/%s", key);
 	g_snprintf(names.process, sizeof(names.process), "%s/process", names.folder);
+	g_snprintf(names.files, sizeof(names.files), "%s/ram", names.folder);
 	g_snprintf(names.manifest, sizeof(names.manifest), "%s/" MANIFEST_FILE, names.folder);
 	g_snprintf(names.gate, sizeof(names.gate), "%s/gate-needs-the-zebram-libvirt-hook",
 		   names.folder);
@@ -76,7 +76,7 @@ static bool read_metadata(struct vm *vm, GError **error)
 	       vm_settings_resolve(&vm->settings, NULL, vm->metadata, error);
 }
 
-static bool read_domain(struct vm *vm, GError **error)
+static bool read_root(struct vm *vm, GError **error)
 {
 	vm->root = xmlDocGetRootElement(vm->doc);
 	if (!xml_find(vm->root, "self::domain"))
@@ -95,7 +95,7 @@ struct vm *vm_parse(const char *text, GError **error)
 	struct vm *vm = g_new0(struct vm, 1);
 
 	vm->doc = xml_parse(text, error);
-	if (vm->doc && read_domain(vm, error))
+	if (vm->doc && read_root(vm, error))
 		return vm;
 	vm_free(vm);
 	return NULL;
@@ -106,6 +106,11 @@ void vm_free(struct vm *vm)
 	xmlFreeDoc(vm->doc);
 	g_free(vm->name);
 	g_free(vm);
+}
+
+bool vm_has_rows(const struct vm *vm)
+{
+	return vm->settings.policy != VM_POLICY_NONE;
 }
 
 void vm_add_metadata(struct vm *vm)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A libvirt domain's XML, and our element in its <metadata>. */
+/* A VM's XML, and our element in its <metadata>. libvirt says "domain" where we say "vm". */
 #ifndef ZEBRAM_LIBVIRT_VM_H
 #define ZEBRAM_LIBVIRT_VM_H
 
@@ -22,6 +22,7 @@ struct vm_names {
 	char domain[32];   /* the ZebRAM domain and the guard device: "zebram-KEY" */
 	char folder[64];   /* exists for as long as there may be anything to clean up */
 	char process[128]; /* a link to QEMU's folder in /proc, once it has started */
+	char files[128];   /* a link to where the domain's files are mounted */
 	char manifest[128];
 	char gate[128], pass[128];
 };
@@ -42,6 +43,9 @@ struct vm_names vm_names_of_key(const char *key);
 struct vm *vm_parse(const char *text, GError **error);
 void vm_free(struct vm *vm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(vm_t, vm_free)
+
+/* Whether the VM gets a domain, as it does under every policy but none. */
+bool vm_has_rows(const struct vm *vm);
 
 /* Adds our metadata, with vm->settings and an empty journal. */
 void vm_add_metadata(struct vm *vm);

@@ -2,14 +2,10 @@
 # Not under libdir: the path goes into a VM's XML, and must hold on any host that runs the VM.
 preload_dir = get_option('prefix') / 'lib/zebram'
 
-host_sources += files('cmd_node.c', 'policy.c', 'program.c', 'state.c', 'stripe.c')
+host_sources += files('policy.c', 'program.c', 'state.c', 'stripe.c')
 host_deps += [zebram_node_uapi, declare_dependency(
   compile_args: '-DNODE_PRELOAD="@0@"'.format(preload_dir / 'libzebram-node.so'))]
 
 # A VM's own LD_PRELOAD replaces libvirt's, so this library covers QEMU too.
 shared_module('zebram-node', 'preload.c', dependencies: cover, gnu_symbol_visibility: 'hidden',
   install: true, install_dir: preload_dir)
-
-configure_file(input: 'zebram-node.service.in', output: 'zebram-node.service',
-  configuration: {'SBINDIR': get_option('prefix') / get_option('sbindir')},
-  install_dir: get_option('prefix') / 'lib/systemd/system')

@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "core/file.h"
 #include "core/size.h"
 #include "node/bind.h"
 #include "node/program.h"
-#include "pool/device.h"
 
 /* Always the system's: the one that a program names could be anything. */
 #define LOADER "/lib64/ld-linux-x86-64.so.2"

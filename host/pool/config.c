@@ -12,7 +12,7 @@
 #include "map/load.h"
 #include "pool/config.h"
 #include "pool/extents.h"
-#include "pool/settings.h"
+#include "core/keyfile.h"
 
 #define CONFIG_VERSION 1
 #define CONFIG_LIMIT (64 * KIB)

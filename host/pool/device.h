@@ -4,18 +4,8 @@
 #define ZEBRAM_POOL_DEVICE_H
 
 #include <sys/file.h>
-#include <unistd.h>
 
-#include "core/error.h"
-
-static inline void device_close(const int *device)
-{
-	if (*device >= 0)
-		close(*device);
-}
-
-/* For the result of device_open(): closes it, and so unlocks, at the end of the scope. */
-#define AUTO_CLOSE __attribute__((cleanup(device_close)))
+#include "core/file.h"
 
 #define RELOAD_MODULE "run /usr/lib/zebram/reload-module, or reboot"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/vfs.h>
@@ -25,6 +26,14 @@ uint64_t domain_padding_bytes(const struct domain_request *request)
 	if (!request->guard_bytes || request->unpadded)
 		return 0;
 	return domain_guard_file_bytes(request->guard_bytes) - request->guard_bytes;
+}
+
+void domain_request_add(struct domain_request *request, const char *name, uint64_t bytes,
+			uint32_t role)
+{
+	struct domain_file file = { name, bytes, request->files[0].node, role };
+
+	request->files[request->nr_files++] = file;
 }
 
 uint64_t domain_request_bytes(const struct domain_request *request)
@@ -117,4 +126,16 @@ bool domain_unmount(const char *path, GError **error)
 			       refuse(error, "%s: cannot unmount: %s; run this as root", path,
 				      strerror(errno));
 	return true;
+}
+
+#define MANIFEST_VERSION 1
+/* The guest may transfer each line of guard memory this often in a refresh window. */
+#define LINE_BUDGET 8
+#define WINDOW_MS 64
+
+char *manifest_text(const char *pci_path, uint64_t guard_bytes)
+{
+	return g_strdup_printf("version=%u\npci_path=%s\nguard_bytes=%" PRIu64
+			       "\nline_budget=%u\nwindow_ms=%u\n",
+			       MANIFEST_VERSION, pci_path, guard_bytes, LINE_BUDGET, WINDOW_MS);
 }

@@ -29,7 +29,7 @@ struct domain_request {
 	enum layout_policy policy;
 	unsigned int guard_rows;
 	unsigned int fence_rows;
-	const struct domain_file *files; /* of safe rows */
+	struct domain_file *files; /* of safe rows */
 	size_t nr_files;
 	uint64_t guard_bytes;	   /* usable, at the start of the guard file; 0 for no file */
 	bool unpadded;		   /* the guard file is no PCI BAR */
@@ -64,10 +64,23 @@ bool domain_check_request(const struct domain_request *request, GError **error);
 /* How much longer the guard file is than its usable part. */
 uint64_t domain_padding_bytes(const struct domain_request *request);
 
+/* Adds a file on the node of the first. The request's array must have room for it. */
+void domain_request_add(struct domain_request *request, const char *name, uint64_t bytes,
+			uint32_t role);
+
 /* The sum of the safe files. */
 uint64_t domain_request_bytes(const struct domain_request *request);
 
 /* The size of the BAR for @guard_bytes: a power of two that firmware puts above 4 GiB. */
 uint64_t domain_guard_file_bytes(uint64_t guard_bytes);
+
+/* The manifest tells the guest which PCI device holds its guard rows, and how to use them. */
+#define MANIFEST_FW_CFG_NAME "opt/zebram/manifest"
+
+/*
+ * @pci_path is slot.function in hexadecimal from root bus 0 down to the device,
+ * such as "02.0/00.0/01.0". Free the text with g_free().
+ */
+char *manifest_text(const char *pci_path, uint64_t guard_bytes);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pool/label.h"
-#include "pool/settings.h"
+#include "core/keyfile.h"
 
 #define LABEL_VERSION 1
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "core/size.h"
-#include "pool/manifest.h"
 #include "pool/standalone.h"
 
 #define MOUNTS "/run/zebram/domains/"

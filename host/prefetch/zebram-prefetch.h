@@ -7,8 +7,8 @@
  * async-signal-safe. Each opens a file in /proc. On failure they return a negative errno:
  * -ENODEV if zebram-prefetch.ko is not loaded, as on every CPU that it does not support.
  */
-#ifndef ZEBRAM_PREFETCH_H
-#define ZEBRAM_PREFETCH_H
+#ifndef ZEBRAM_PREFETCH_ZEBRAM_PREFETCH_H
+#define ZEBRAM_PREFETCH_ZEBRAM_PREFETCH_H
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/tasks.h"
 #include "throttle/class.h"
 #include "throttle/l3.h"
-#include "throttle/tasks.h"
 #include "throttle/threat.h"
 
 /* Groups with other names are never written to or removed. */

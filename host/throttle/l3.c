@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "core/file.h"
+#include "core/tasks.h"
 #include "throttle/l3.h"
-#include "throttle/tasks.h"
 
 #define CPU_FOLDER "/sys/devices/system/cpu"
 #define CGROUP_ROOT "/sys/fs/cgroup"

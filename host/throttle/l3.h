@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "libvirt/idset.h"
+#include "core/idset.h"
 
 /* Adds the L3s of those @cpus that are online. */
 void l3_add_cpus(struct idset *l3s, const struct idset *cpus);

@@ -5,11 +5,10 @@
 #include <unistd.h>
 
 #include "core/file.h"
-#include "core/lock.h"
-#include "pool/settings.h"
+#include "core/tasks.h"
+#include "core/keyfile.h"
 #include "throttle/l3.h"
 #include "throttle/ledger.h"
-#include "throttle/tasks.h"
 
 #define VERSION 1
 /* How long a class waits for a QEMU, should libvirt die while it starts one. */

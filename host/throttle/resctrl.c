@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "core/file.h"
+#include "core/tasks.h"
 #include "throttle/resctrl.h"
-#include "throttle/tasks.h"
 
 #define NO_HARDWARE                                                                                \
 	"this CPU or kernel cannot limit memory bandwidth; throttling needs a CPU with the 'mba' flag, and no rdt=!mba"

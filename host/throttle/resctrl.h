@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "libvirt/idset.h"
+#include "core/idset.h"
 #include "throttle/plan.h"
 
 #define RESCTRL_ROOT "/sys/fs/resctrl"

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <sys/file.h>
 
+#include "core/tasks.h"
 #include "throttle/class.h"
 #include "throttle/l3.h"
 #include "throttle/survey.h"
-#include "throttle/tasks.h"
 
 bool survey_open(Ledger **ledger, GError **error)
 {

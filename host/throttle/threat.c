@@ -3,7 +3,7 @@
 
 #include "core/file.h"
 #include "core/size.h"
-#include "pool/settings.h"
+#include "core/keyfile.h"
 #include "throttle/threat.h"
 
 #define VERSION 1

@@ -2,10 +2,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "core/tasks.h"
 #include "throttle/class.h"
 #include "throttle/l3.h"
 #include "throttle/name.h"
-#include "throttle/tasks.h"
 #include "throttle/throttle.h"
 
 static char *tenant_name(const struct throttle_request *request)

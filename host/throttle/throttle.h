@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-#include "libvirt/idset.h"
+#include "core/idset.h"
 
 struct throttle_request {
 	const char *tenant;  /* NULL for the VM's own, or the calling user's */

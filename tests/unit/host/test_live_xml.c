@@ -9,9 +9,9 @@
 #include <stdio.h>
 
 #include "core/size.h"
-#include "libvirt/pci.h"
 #include "libvirt/affinity.h"
-#include "libvirt/ramdir.h"
+#include "libvirt/paths.h"
+#include "libvirt/pci.h"
 
 #define CELLS                                                                                      \
 	"<cpu><numa><cell id='0' cpus='0' memory='1025'/>"                                         \
@@ -59,7 +59,7 @@ static void assert_blocks(const char *body, const char *expected)
 		assert_true(affinity_of(vm, block, i, scratch, &place, NULL));
 		g_string_append_printf(found, "%s%s:%d@%d%s", i ? " " : "", block->file,
 				       (int)(block->bytes / MIB), place.node,
-				       place.strict ? "!" : "");
+				       place.required ? "!" : "");
 	}
 	assert_string_equal(found->str, expected);
 }

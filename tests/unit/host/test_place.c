@@ -88,7 +88,7 @@ static uint64_t check_placement(const char *map_spec, const struct domain_reques
 
 static void odd_files_do_not_spoil_huge_ones(void **state)
 {
-	const struct domain_file files[] = {
+	struct domain_file files[] = {
 		{ "odd", 9 * MIB, 0 },	 { ZEBRAM_AUX_FILE, 4 * MIB, 0, ZEBRAM_REGION_AUX },
 		{ "even", 16 * MIB, 0 }, { "small", MIB, 1 },
 		{ "far", 8 * MIB, 1 },	 { "anywhere", 6 * MIB, ZEBRAM_ANY_NODE },
@@ -110,8 +110,7 @@ static void odd_files_do_not_spoil_huge_ones(void **state)
 /* The node's lowest free rows follow the host's fence, in the middle of a huge page. */
 static void scraps_go_to_the_files_that_have_small_pages(void **state)
 {
-	const struct domain_file files[] = { { "odd", MIB, 0 },
-					     { "even", NODE_BYTES - 2 * MIB, 0 } };
+	struct domain_file files[] = { { "odd", MIB, 0 }, { "even", NODE_BYTES - 2 * MIB, 0 } };
 	const struct domain_request request = {
 		.name = "vm",
 		.policy = LAYOUT_FENCED,
@@ -126,7 +125,7 @@ static void scraps_go_to_the_files_that_have_small_pages(void **state)
 /* The file that may go anywhere lands next to the first, with only a fence between. */
 static void narrow_fences_keep_a_domains_own_files_apart(void **state)
 {
-	const struct domain_file files[] = {
+	struct domain_file files[] = {
 		{ "a", 2 * MIB, 0 },
 		{ "b", 2 * MIB, 1 },
 		{ "c", 2 * MIB, ZEBRAM_ANY_NODE },

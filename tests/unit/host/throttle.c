@@ -11,9 +11,9 @@
 #include <cmocka.h>
 
 #include "core/file.h"
+#include "core/tasks.h"
 #include "throttle/l3.h"
 #include "throttle/resctrl.h"
-#include "throttle/tasks.h"
 
 /* Written after the kernel's manual, not recorded. */
 static const char *const intel_tree[][2] = {

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cmd/command.h"
+#include "core/file.h"
+#include "core/json.h"
+#include "core/size.h"
+#include "libvirt/feature.h"
+#include "libvirt/harden.h"
+#include "map/load.h"
+#include "pool/extents.h"
+#include "pool/reserve.h"
+#include "pool/snapshot.h"
+#include "remapper/plan.h"
+
+struct config_options {
+	char *path;
+	struct config_changes changes;
+};
+
+typedef struct config_options ConfigOptions;
+
+static void config_options_clear(struct config_options *options)
+{
+	g_free(options->path);
+	g_free(options->changes.map);
+	g_free(options->changes.size);
+	g_strfreev(options->changes.ranges);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ConfigOptions, config_options_clear)
+
+/* Parses the options that "reserve" and "config" share, and @own. */
+static struct config *configure(int argc, char **argv, struct config_options *given,
+				GOptionEntry own, GError **error)
+{
+	const GOptionEntry options[] = {
+		MAP_OPTION(&given->changes.map),
+		{ "size", 0, 0, G_OPTION_ARG_FILENAME, &given->changes.size,
+		  "The size of the whole pool", "SIZE" },
+		{ "range", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given->changes.ranges,
+		  "Or its physical addresses; may repeat", "START-END" },
+		{ "config", 0, 0, G_OPTION_ARG_FILENAME, &given->path, "In place of " CONFIG_PATH,
+		  "FILE" },
+		own,
+		{ 0 },
+	};
+
+	if (!command_options(&argc, &argv, options, 0, error))
+		return NULL;
+	if (!given->path)
+		given->path = g_strdup(CONFIG_PATH);
+	return config_load_changed(given->path, &given->changes, error);
+}
+
+/* What is unowned can be told apart only with the map. False if there is none that fits. */
+static bool account(struct snapshot *snapshot, struct plan_accounts *accounts)
+{
+	g_autoptr(Config) config = config_load(NULL, NULL);
+	struct remap_error why;
+
+	return config && snapshot_check_map(snapshot, config->map_identity, NULL) &&
+	       !plan_account(snapshot_layout(snapshot, config->map), LAYOUT_DEFAULT_FENCE_ROWS,
+			     accounts, &why);
+}
+
+static void print_json(const struct snapshot *snapshot, const struct plan_accounts *accounts)
+{
+	g_autoptr(json_object) report = json_object_new_object();
+	json_object *extents;
+
+	json_set_number(report, "pool_bytes", snapshot->pool_bytes);
+	json_set_number(report, "safe_bytes", snapshot->safe_bytes);
+	json_set_number(report, "guard_bytes", snapshot->guard_bytes);
+	json_set_number(report, "table_bytes", snapshot->table_bytes);
+	json_set_number(report, "unowned_bytes", snapshot->unowned_bytes);
+	if (accounts) {
+		json_set_number(report, "fence_bytes", accounts->fence);
+		json_set_number(report, "edge_bytes", accounts->edge);
+		json_set_number(report, "free_bytes", accounts->free);
+	}
+	json_set_number(report, "domains", snapshot->domains->len);
+	extents = json_set_array(report, "extents");
+	for (unsigned int i = 0; i < snapshot->pool->len; i++) {
+		const struct zebram_pool_extent *extent =
+			&g_array_index(snapshot->pool, struct zebram_pool_extent, i);
+		json_object *entry = json_append_object(extents);
+
+		json_set_number(entry, "start", extent->start);
+		json_set_number(entry, "bytes", extent->bytes);
+		json_set_number(entry, "node", extent->node);
+	}
+	json_print(report);
+}
+
+static void print_text(const struct snapshot *snapshot, const struct plan_accounts *accounts)
+{
+	if (!snapshot->pool_bytes) {
+		puts("No pool is reserved; run 'zebram pool reserve'.");
+		return;
+	}
+	printf("pool     %10s\n", human(snapshot->pool_bytes));
+	printf("safe     %10s\n", human(snapshot->safe_bytes));
+	printf("guard    %10s\n", human(snapshot->guard_bytes));
+	printf("tables   %10s  KVM's table pages, with their guard rows\n",
+	       human(snapshot->table_bytes));
+	if (accounts) {
+		printf("fence    %10s  around domains\n", human(accounts->fence));
+		printf("edge     %10s  next to the host's memory\n", human(accounts->edge));
+		printf("free     %10s\n", human(accounts->free));
+	} else {
+		printf("unowned  %10s\n", human(snapshot->unowned_bytes));
+	}
+	printf("\n%-29s %10s  NODE\n", "RANGE", "SIZE");
+	for (unsigned int i = 0; i < snapshot->pool->len; i++) {
+		const struct zebram_pool_extent *extent =
+			&g_array_index(snapshot->pool, struct zebram_pool_extent, i);
+
+		printf("%#014llx-%#014llx %10s  %d\n", extent->start, extent->start + extent->bytes,
+		       human(extent->bytes), extent->node);
+	}
+}
+
+static bool show(bool json, GError **error)
+{
+	g_autoptr(Snapshot) snapshot = snapshot_take(error);
+	struct plan_accounts accounts;
+
+	if (!snapshot)
+		return false;
+	(json ? print_json : print_text)(snapshot, account(snapshot, &accounts) ? &accounts : NULL);
+	return true;
+}
+
+static struct vm *load_hardened(const char *path, GError **error)
+{
+	g_autoptr(GString) xml = file_read_text(path, XML_MAX_BYTES, error);
+	g_autoptr(vm_t) vm = NULL;
+
+	if (!xml)
+		return NULL;
+	vm = vm_parse(xml->str, error);
+	if (vm && vm->metadata)
+		return g_steal_pointer(&vm);
+	if (vm)
+		(void)bad_input(error, "not hardened; pass it through 'zebram harden' first");
+	g_prefix_error(error, "%s: ", file_title(path));
+	return NULL;
+}
+
+static void print_fits_json(const struct vm *vm, const GError *cause)
+{
+	g_autoptr(json_object) report = json_object_new_object();
+
+	json_set_text(report, "vm", vm->name);
+	json_set_bool(report, "fits", !cause);
+	json_set_text(report, "cause", cause ? cause->message : NULL);
+	json_print(report);
+}
+
+/* Plans the hardened XML in @path as the hook would, and prints the answer. No is a refusal. */
+static bool fits_report(const char *path, bool json, GError **error)
+{
+	g_autoptr(vm_t) vm = load_hardened(path, error);
+	GError *cause = NULL;
+	bool fits;
+
+	if (!vm)
+		return false;
+	fits = harden_verify(vm, &cause) && vm_rehearse_domain(vm, &cause);
+	if (json)
+		print_fits_json(vm, cause);
+	else if (fits)
+		printf("%s fits.\n", vm->name);
+	if (!fits)
+		g_propagate_prefixed_error(error, cause, "VM '%s': ", vm->name);
+	return fits;
+}
+
+static bool cmd_pool_show(int argc, char **argv, GError **error)
+{
+	g_autofree char *xml = NULL;
+	gboolean json = false;
+	const GOptionEntry options[] = {
+		{ "fits", 0, 0, G_OPTION_ARG_FILENAME, &xml,
+		  "Say whether there is room now for this hardened VM ('-': standard input)",
+		  "FILE" },
+		JSON_OPTION(&json),
+		{ 0 },
+	};
+
+	if (!command_options(&argc, &argv, options, 0, error))
+		return false;
+	return xml ? fits_report(xml, json, error) : show(json, error);
+}
+
+DEFINE_COMMAND(cmd_pool_show, .name = "pool show", .summary = "Show the pool and how it is used");
+
+static bool cmd_pool(int argc, char **argv, GError **error)
+{
+	return cmd_pool_show(argc, argv, error);
+}
+
+DEFINE_COMMAND(cmd_pool, .name = "pool", .summary = "The same as 'pool show'");
+
+static bool cmd_pool_reserve(int argc, char **argv, GError **error)
+{
+	g_auto(ConfigOptions) given = { 0 };
+	gboolean save = false;
+	const GOptionEntry option = {
+		"save", 0, 0, G_OPTION_ARG_NONE, &save, "Then write the configuration", NULL
+	};
+	g_autoptr(Config) config = configure(argc, argv, &given, option, error);
+
+	if (!config || !pool_reserve(config, error) ||
+	    (save && !config_save(given.path, config, error)))
+		return false;
+	if (!save && given.changes.map)
+		notice("domains are planned with the map in " CONFIG_PATH
+		       "; add --save to put this one there");
+	return show(false, error);
+}
+
+DEFINE_COMMAND(cmd_pool_reserve, .name = "pool reserve",
+	       .summary = "Claim the pool that host.conf or the options describe");
+
+static bool cmd_pool_release(int argc, char **argv, GError **error)
+{
+	return command_options(&argc, &argv, NULL, 0, error) && pool_release(error);
+}
+
+DEFINE_COMMAND(cmd_pool_release, .name = "pool release",
+	       .summary = "Give the pool back to the host");
+
+static void print_config_json(const struct config *config)
+{
+	g_autoptr(json_object) report = json_object_new_object();
+
+	json_set_text(report, "map", config->map_spec);
+	json_set_text(report, "map_identity", config->map_identity);
+	json_set_number(report, "pool_bytes",
+			config->pool_bytes ?: extent_list_bytes(&config->pool_ranges));
+	extents_json(report, "pool_ranges", &config->pool_ranges);
+	json_print(report);
+}
+
+static bool cmd_pool_config(int argc, char **argv, GError **error)
+{
+	g_auto(ConfigOptions) given = { 0 };
+	gboolean json = false;
+	const GOptionEntry option = JSON_OPTION(&json);
+	g_autoptr(Config) config = configure(argc, argv, &given, option, error);
+	g_autofree char *text = config ? config_format(config) : NULL;
+
+	if (!config ||
+	    (config_has_changes(&given.changes) && !config_save(given.path, config, error)))
+		return false;
+	if (json)
+		print_config_json(config);
+	else
+		fputs(text, stdout);
+	return true;
+}
+
+DEFINE_COMMAND(cmd_pool_config, .name = "pool config",
+	       .summary = "Check and show host.conf, or change it without claiming memory");
