@@ -44,8 +44,9 @@ static bool pinned_cpus(const struct vm *vm, unsigned int cell_id, struct idset 
 		if ((!cell || idset_has(&vcpus, xml_get_number(pins->pdata[i], "vcpu"))) &&
 		    !add_attribute(cpus, pins->pdata[i], "cpuset", error))
 			return false;
-	return !idset_empty(cpus) ||
-	       add_attribute(cpus, xml_find(vm->root, "vcpu"), "cpuset", error);
+	if (!idset_empty(cpus))
+		return true;
+	return add_attribute(cpus, xml_find(vm->root, "vcpu"), "cpuset", error);
 }
 
 static bool pinned_nodes(const struct vm *vm, unsigned int cell_id, const char *sysfs,

@@ -9,7 +9,7 @@
 
 struct affinity {
 	int node;      /* -1 for any */
-	bool required; /* or else another node is better than no start */
+	bool required; /* if not, a start on another node is better than none */
 };
 
 /*

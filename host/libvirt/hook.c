@@ -29,8 +29,10 @@ static bool load(const char *name, struct vm **vm, GError **error)
 	    !strstr(xml->str, "='" XML_ZEBRAM_NAMESPACE "'"))
 		return true;
 	parsed = vm_parse(xml->str, error);
-	if (!parsed || !parsed->metadata)
-		return parsed;
+	if (!parsed)
+		return false;
+	if (!parsed->metadata)
+		return true;
 	if (strcmp(parsed->name, name) != 0)
 		return bad_input(error, "the XML is that of '%s'; give this VM's own",
 				 parsed->name);

@@ -19,7 +19,12 @@ static uint64_t unit_bytes(const char *text)
 		return 1;
 	if (!prefix)
 		return 0;
-	base = !unit[1] || !strcmp(unit + 1, "ib") ? 1024 : !strcmp(unit + 1, "b") ? 1000 : 0;
+	if (!unit[1] || !strcmp(unit + 1, "ib"))
+		base = 1024;
+	else if (!strcmp(unit + 1, "b"))
+		base = 1000;
+	else
+		return 0;
 	for (const char *p = prefixes; p <= prefix; p++)
 		bytes *= base;
 	return bytes;

@@ -20,7 +20,7 @@ struct rule {
 	const char *remedy; /* for a rewrite, what to tell the user, if anything */
 	const char *within, *name, *value;
 	enum verdict verdict;
-	bool any_policy; /* the others are about rows, which policy none leaves alone */
+	bool any_policy; /* the others are about rows, and do not apply under policy none */
 	bool optional;	 /* a rewrite that the hook does not insist on */
 };
 
@@ -191,7 +191,9 @@ bool rules_admit(const struct vm *vm, GError **error)
 		else if (rule->verdict == RULE_UNPLACED)
 			g_string_append(causes, ", or accept the risk with --allow-uncovered");
 	}
-	return !causes->len || refuse(error, "cannot be hardened:%s", causes->str);
+	if (causes->len)
+		return refuse(error, "cannot be hardened:%s", causes->str);
+	return true;
 }
 
 static void rewrite(xmlNode *journal, const struct rule *rule, xmlNode *node)

@@ -217,7 +217,9 @@ static const char *indent_of(const xmlNode *node)
 {
 	if (node->parent->type != XML_ELEMENT_NODE)
 		return "\n";
-	return is_blank(node->prev) ? strrchr((const char *)node->prev->content, '\n') ?: "" : "";
+	if (!is_blank(node->prev))
+		return "";
+	return strrchr((const char *)node->prev->content, '\n') ?: "";
 }
 
 static char *indent_inside(xmlNode *parent)

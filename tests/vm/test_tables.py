@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""KVM's own table pages, with and without `harden --isolate`.
+"""`harden --isolate`: QEMU's own memory, and the table pages of a VM that has no domain.
 
 The lab's module kvm-roots names the top tables. The others are found by walking RAM from outside.
 """
@@ -34,7 +34,7 @@ def rig(boot):
         time_limit=600,
     )
     host.run("systemctl is-active zebram-node && modprobe kvm-roots")
-    host.set_up_zebram("640M")
+    host.set_up_zebram("704M")
     return host
 
 
@@ -96,7 +96,7 @@ def names_the_tables(found):
     return any("table pages" in risk for risk in found["uncovered_risks"])
 
 
-def test_with_isolate_every_table_is_in_a_safe_row(rig, hardened):
+def test_with_isolate_qemus_memory_is_in_safe_rows(rig, hardened):
     guest = hardened("isolated", "--isolate", confined=True)
     guest.start()
     assert re.match(r"libvirt-.* \(enforce\)", rig.get(f"/proc/{guest.pid}/attr/current").decode())
@@ -106,7 +106,8 @@ def test_with_isolate_every_table_is_in_a_safe_row(rig, hardened):
     # These are the tables that the CPU uses: they lead to what the guest wrote, in its domain.
     marks = [int.from_bytes(rig.read(pages[page], 8), "little") for page in taken]
     assert marks == list(range(1, len(taken) + 1))
-    assert len(tables) > 40 and tables <= node_pages(rig, "safe")
+    (store,) = rig.json("zebram domain list --extents")["table_stores"]
+    assert len(tables) > 40 and tables <= pages_in(store["regions"][0]["extents"])
     (domain,) = domains(rig)
     (ram,) = [region for region in domain["regions"] if region["name"] == "pc.ram"]
     assert {pages[page] for page in taken} <= pages_in(ram["extents"])
@@ -118,13 +119,13 @@ def test_with_isolate_every_table_is_in_a_safe_row(rig, hardened):
 
 
 def test_without_it_they_are_not(rig, hardened):
-    guest = hardened("ordinary", "")
+    guest = hardened("ordinary", "--policy none")
     run_until_it_has_tables(guest)
     tables, _ = walk(guest)
     print(f"{len(tables & node_pages(rig, 'safe'))} are in safe rows")
     assert tables - node_pages(rig, "safe")
     found = audit(guest)
-    assert found["isolated"] and not found["tables_guarded"] and names_the_tables(found)
+    assert not found["tables_guarded"] and names_the_tables(found)
 
 
 def test_it_needs_no_domain_and_the_audit_knows_policy_none(rig, hardened):
