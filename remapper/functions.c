@@ -116,7 +116,11 @@ static int invert(struct map *map, struct remap_error *error)
 
 int functions_finish(struct map *map, struct remap_error *error)
 {
-	return check_shape(map, error) ?: invert(map, error);
+	int err = check_shape(map, error);
+
+	if (err)
+		return err;
+	return invert(map, error);
 }
 
 bool functions_have_row_on_top(const struct map *map)

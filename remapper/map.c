@@ -74,8 +74,10 @@ static void lay_out_spans(struct map *map)
 
 static int finish_xor(struct map *map, struct remap_error *error)
 {
-	int err = functions_finish(map, error) ?: check_board(map, error);
+	int err = functions_finish(map, error);
 
+	if (!err)
+		err = check_board(map, error);
 	if (err)
 		return err;
 	lay_out_spans(map);
@@ -90,9 +92,15 @@ int map_finish(struct map *map, struct remap_error *error)
 {
 	table_forget(map);
 	view_set_build(&map->views, map->features, &map->remaps);
-	if (map->row_span)
-		return stated_finish(map, error) ?: finish_xor(map, error);
-	return map->run_count ? table_from_runs(map, error) : finish_xor(map, error);
+	if (map->row_span) {
+		int err = stated_finish(map, error);
+
+		if (err)
+			return err;
+	} else if (map->run_count) {
+		return table_from_runs(map, error);
+	}
+	return finish_xor(map, error);
 }
 
 bool map_lacks_board(const struct map *map)

@@ -161,8 +161,12 @@ static int compare_dram(const void *left, const void *right, void *context)
 
 static int gather(struct map *map, struct remap_error *error)
 {
-	int err = (map->coupled ? couple(map, error) : 0) ?: place_pieces(map, error);
+	int err = 0;
 
+	if (map->coupled)
+		err = couple(map, error);
+	if (!err)
+		err = place_pieces(map, error);
 	if (err)
 		return err;
 	join_pieces(map);
@@ -237,7 +241,9 @@ int table_from_runs(struct map *map, struct remap_error *error)
 			error, map->lines[MAP_ROW][0],
 			"groups and rows take %u bits, over the limit of %d; number them from 0",
 			map->row_bits, MAP_MAX_FIELD_BITS);
-	err = span_runs(map, error) ?: make_room(map, pieces, error);
+	err = span_runs(map, error);
+	if (!err)
+		err = make_room(map, pieces, error);
 	if (err)
 		return err;
 	for (const struct map_run *run = map->runs; run < end; run++)

@@ -31,10 +31,13 @@ static int account(const struct layout *layout, unsigned int fence_rows,
 	struct space space __cleanup(space_free) = { 0 };
 	const struct map *map = layout->map;
 	uint64_t clear_of_domains, near_domains;
-	int err = space_init(&space, map, fence_rows) ?:
-		  extents_to_dram(map, &layout->pool, &pool, error) ?:
-		  space_exclude_domains(&space, layout->domains, layout->domain_count, error);
+	int err;
 
+	err = space_init(&space, map, fence_rows);
+	if (!err)
+		err = extents_to_dram(map, &layout->pool, &pool, error);
+	if (!err)
+		err = space_exclude_domains(&space, layout->domains, layout->domain_count, error);
 	if (err)
 		return err;
 	clear_of_domains = bytes_in_rows(map, &pool, &space.free);
@@ -73,10 +76,15 @@ int plan_survey(const struct layout *layout, unsigned int fence_rows, uint8_t *k
 	struct rowset pooled __cleanup(rowset_free) = { 0 };
 	struct space space __cleanup(space_free) = { 0 };
 	const struct map *map = layout->map;
-	int err = space_init(&space, map, fence_rows) ?: rowset_init(&pooled, map) ?:
-		  rowset_add_filled(&pooled, map, &layout->pool, error) ?:
-		  space_exclude_domains(&space, layout->domains, layout->domain_count, error);
+	int err;
 
+	err = space_init(&space, map, fence_rows);
+	if (!err)
+		err = rowset_init(&pooled, map);
+	if (!err)
+		err = rowset_add_filled(&pooled, map, &layout->pool, error);
+	if (!err)
+		err = space_exclude_domains(&space, layout->domains, layout->domain_count, error);
 	if (!err) {
 		mark(kinds, &pooled, PLAN_FENCE);
 		rowset_intersect(&pooled, &space.free);

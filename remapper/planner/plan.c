@@ -130,10 +130,17 @@ static int place(struct planner *planner, const struct plan_request *request,
 {
 	const struct map *map = planner->space.map;
 	bool zebra = request->policy == LAYOUT_ZEBRA;
-	int err = find_open(planner, request, &failure->error) ?:
-		  (zebra ? choose_zebra : choose_fenced)(planner, request, &failure->fits) ?:
-		  rowset_to_extents(&planner->safe, map, &domain->safe) ?:
-		  rowset_to_extents(&planner->guard, map, &domain->guard);
+	int err;
+
+	err = find_open(planner, request, &failure->error);
+	if (!err && zebra)
+		err = choose_zebra(planner, request, &failure->fits);
+	else if (!err)
+		err = choose_fenced(planner, request, &failure->fits);
+	if (!err)
+		err = rowset_to_extents(&planner->safe, map, &domain->safe);
+	if (!err)
+		err = rowset_to_extents(&planner->guard, map, &domain->guard);
 
 	domain->policy = request->policy;
 	domain->guard_rows = zebra ? request->guard_rows : 0;
@@ -159,14 +166,18 @@ static int place_alike(const struct layout *layout, const struct plan_request *r
 	if (space_init(space, map, fence_rows) || rowset_init(&planner.open, map) ||
 	    rowset_init(&planner.safe, map) || rowset_init(&planner.guard, map))
 		return -ENOMEM;
-	err = space_exclude_host(space, &layout->pool, error) ?:
-	      space_exclude_domains(space, layout->domains, layout->domain_count, error) ?:
-	      space_exclude_domains(space, domains, failure->request, error);
+	err = space_exclude_host(space, &layout->pool, error);
+	if (!err)
+		err = space_exclude_domains(space, layout->domains, layout->domain_count, error);
+	if (!err)
+		err = space_exclude_domains(space, domains, failure->request, error);
 	for (size_t i = failure->request; !err && i < count && requests[i].fence_rows == fence_rows;
 	     i++) {
-		err = place(&planner, &requests[i], &domains[i], failure)
-			      ?: space_exclude_domains(space, &domains[i], 1, error);
-		failure->request += !err;
+		err = place(&planner, &requests[i], &domains[i], failure);
+		if (!err)
+			err = space_exclude_domains(space, &domains[i], 1, error);
+		if (!err)
+			failure->request++;
 	}
 	return err;
 }

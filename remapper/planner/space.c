@@ -21,15 +21,17 @@ void space_free(struct space *space)
 	rowset_free(&space->scratch);
 }
 
-/* One frame outside the pool makes its row the host's. */
+/* A row counts as the host's if even one of its frames lies outside the pool. */
 int space_exclude_host(struct space *space, const struct extent_list *pool,
 		       struct remap_error *error)
 {
 	struct rowset pooled __cleanup(rowset_free) = { 0 };
 	struct rowset *host = &space->scratch;
-	int err = rowset_init(&pooled, space->map)
-			  ?: rowset_add_filled(&pooled, space->map, pool, error);
+	int err;
 
+	err = rowset_init(&pooled, space->map);
+	if (!err)
+		err = rowset_add_filled(&pooled, space->map, pool, error);
 	if (err)
 		return err;
 	rowset_add_range(host, 0, map_rows(space->map));
@@ -54,8 +56,9 @@ int space_exclude_domains(struct space *space, const struct layout_domain *domai
 				"a domain has %u fence rows, over the limit of %d; destroy it",
 				domain->fence_rows, LAYOUT_MAX_DISTANCE);
 		rowset_clear(owned);
-		err = rowset_add_touched(owned, space->map, &domain->safe, error)
-			      ?: rowset_add_touched(owned, space->map, &domain->guard, error);
+		err = rowset_add_touched(owned, space->map, &domain->safe, error);
+		if (!err)
+			err = rowset_add_touched(owned, space->map, &domain->guard, error);
 		if (err)
 			return err;
 		neighbours_fence_off(
