@@ -4,8 +4,8 @@
 
 #include "audit/frames.h"
 #include "core/size.h"
+#include "map/load.h"
 #include "pool/domain.h"
-#include "pool/extents.h"
 #include "remapper/isolation.h"
 
 struct walk {

@@ -58,7 +58,7 @@ struct finding check_reach(void)
 
 		if (domain->label.policy == LAYOUT_ZEBRA && domain->label.guard_rows < 2)
 			g_string_append_printf(names, "%s%s", names->len ? ", " : "",
-					       domain->label.vm ?: domain->name);
+					       domain_title(domain));
 	}
 	return finding(
 		CHECK_WARNING,

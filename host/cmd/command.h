@@ -5,6 +5,10 @@
 
 #include "core/error.h"
 
+#define MAP_HELP "A profile's name or a file, then any ,PARAMETER=VALUE"
+#define MAP_OPTION(spec) { "map", 0, 0, G_OPTION_ARG_FILENAME, (spec), MAP_HELP, "MAP" }
+#define JSON_OPTION(flag) { "json", 0, 0, G_OPTION_ARG_NONE, (flag), "Print JSON", NULL }
+
 struct command {
 	const char *name;      /* one word or two: "plan", "map decode" */
 	const char *arguments; /* for the usage line; may be NULL */

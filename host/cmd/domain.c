@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "cmd/command.h"
+#include "cmd/report.h"
 #include "core/json.h"
 #include "core/size.h"
-#include "pool/extents.h"
 #include "pool/snapshot.h"
 #include "pool/standalone.h"
 
@@ -59,13 +59,6 @@ static void print_json(const struct snapshot *snapshot, bool extents)
 	json_print(report);
 }
 
-static const char *state_of(const struct domain *domain)
-{
-	if (domain->dying)
-		return "dying";
-	return domain->open_files ? "in use" : "idle";
-}
-
 #define ROW_FORMAT "%-36s %-6s %-6s %10s %10s  %s\n"
 
 static void print_rows(const GPtrArray *domains, const char *without_vm)
@@ -73,7 +66,7 @@ static void print_rows(const GPtrArray *domains, const char *without_vm)
 	for (unsigned int i = 0; i < domains->len; i++) {
 		const struct domain *domain = domains->pdata[i];
 
-		printf(ROW_FORMAT, domain->name, state_of(domain),
+		printf(ROW_FORMAT, domain->name, domain_state(domain, "in use"),
 		       layout_policy_name(domain->label.policy), human(domain->safe_bytes),
 		       human(domain->guard_bytes), domain->label.vm ?: without_vm);
 	}

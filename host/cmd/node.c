@@ -3,12 +3,12 @@
 #include <stdio.h>
 
 #include "cmd/command.h"
+#include "cmd/report.h"
 #include "core/size.h"
 #include "node/policy.h"
 #include "node/program.h"
 #include "node/state.h"
 #include "node/stripe.h"
-#include "pool/extents.h"
 
 #define MAX_ROWS 64
 /* Narrower than a VM's, because each frame that is in use beforehand costs a fence. */

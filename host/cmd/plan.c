@@ -7,13 +7,14 @@
 
 #include "cmd/command.h"
 #include "cmd/picture.h"
+#include "core/idset.h"
 #include "core/json.h"
 #include "core/size.h"
 #include "map/load.h"
 #include "remapper/isolation.h"
 #include "remapper/plan.h"
 
-struct job {
+typedef struct job {
 	char *map_spec;
 	char **pool_specs, **domain_specs;
 	char *guard_spec, *fence_spec;
@@ -23,7 +24,7 @@ struct job {
 	struct layout_domain *domains;
 	struct layout layout;
 	struct plan_accounts accounts;
-};
+} Job;
 
 static void job_free(struct job *job)
 {
@@ -39,26 +40,22 @@ static void job_free(struct job *job)
 	g_strfreev(job->pool_specs);
 	g_strfreev(job->domain_specs);
 }
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_free)
 
 static bool read_distance(const char *option, const char *spec, unsigned int least,
 			  unsigned int *rows, GError **error)
 {
-	guint64 number;
-
-	if (!spec)
-		return true;
-	if (!g_ascii_string_to_unsigned(spec, 10, least, LAYOUT_MAX_DISTANCE, &number, NULL))
+	if (spec && !number_parse(spec, least, LAYOUT_MAX_DISTANCE, rows))
 		return bad_input(error,
 				 "%s: '%s' is out of range; give a whole number from %u to %d",
 				 option, spec, least, LAYOUT_MAX_DISTANCE);
-	*rows = number;
 	return true;
 }
 
 /* A range may reach across the board's hole, which is left out, but not past the end of DRAM. */
 static bool read_pool_range(struct job *job, const char *spec, GError **error)
 {
-	uint64_t start, end, top = 0, added = 0;
+	uint64_t start, end, top = map_phys_end(job->map), added = 0;
 
 	if (!size_parse_range("--pool", spec, &start, &end, error))
 		return false;
@@ -68,7 +65,6 @@ static bool read_pool_range(struct job *job, const char *spec, GError **error)
 		const struct map_span *span = &job->map->spans[i];
 		uint64_t from = MAX(start, span->phys), to = MIN(end, span->phys + span->bytes);
 
-		top = MAX(top, span->phys + span->bytes);
 		if (from >= to)
 			continue;
 		if (extent_list_add(&job->layout.pool, from, to - from))
@@ -155,8 +151,9 @@ static bool place(struct job *job, GError **error)
 				 failure.error.text);
 	job->layout.domains = job->domains;
 	job->layout.domain_count = count;
-	return !plan_account(&job->layout, job->fence_rows, &job->accounts, &failure.error) ||
-	       refuse(error, "%s", failure.error.text);
+	if (plan_account(&job->layout, job->fence_rows, &job->accounts, &failure.error))
+		return refuse(error, "%s", failure.error.text);
+	return true;
 }
 
 static bool verify(const struct layout *layout, GError **error)
@@ -241,21 +238,23 @@ static void print_table(const struct job *job)
 		       job->fence_rows, job->map->views.count);
 }
 
-static bool run(struct job *job, GError **error)
+static bool make_plan(struct job *job, GError **error)
 {
 	if (!read_distance("--guard-rows", job->guard_spec, 1, &job->guard_rows, error) ||
 	    !read_distance("--fence-rows", job->fence_spec, 0, &job->fence_rows, error))
 		return false;
 	job->layout.map = job->map = map_load(job->map_spec, error);
-	if (job->map && job->map->partial)
+	if (!job->map)
+		return false;
+	if (job->map->partial)
 		notice("%s: " MAP_PARTIAL_WARNING, job->map_spec);
-	return job->map && read_pool(job, error) && read_requests(job, error) &&
-	       place(job, error) && verify(&job->layout, error);
+	return read_pool(job, error) && read_requests(job, error) && place(job, error) &&
+	       verify(&job->layout, error);
 }
 
 static bool cmd_plan(int argc, char **argv, GError **error)
 {
-	struct job job = {
+	g_auto(Job) job = {
 		.guard_rows = LAYOUT_DEFAULT_GUARD_ROWS,
 		.fence_rows = LAYOUT_DEFAULT_FENCE_ROWS,
 	};
@@ -274,17 +273,20 @@ static bool cmd_plan(int argc, char **argv, GError **error)
 		JSON_OPTION(&json),
 		{ 0 },
 	};
-	bool good = command_options(&argc, &argv, options, 0, error);
 
-	if (good && json && svg)
-		good = bad_input(error, "--json and --svg both use standard output; give one");
-	good = good && run(&job, error);
-	if (good && svg)
-		good = picture_print(&job.layout, job.fence_rows, error);
-	else if (good)
-		(json ? print_json : print_table)(&job);
-	job_free(&job);
-	return good;
+	if (!command_options(&argc, &argv, options, 0, error))
+		return false;
+	if (json && svg)
+		return bad_input(error, "--json and --svg both use standard output; give one");
+	if (!make_plan(&job, error))
+		return false;
+	if (svg)
+		return picture_print(&job.layout, job.fence_rows, error);
+	if (json)
+		print_json(&job);
+	else
+		print_table(&job);
+	return true;
 }
 DEFINE_COMMAND(cmd_plan, .name = "plan",
 	       .arguments = "--map MAP --pool START-END... --domain POLICY:SIZE...",

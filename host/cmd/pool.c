@@ -4,13 +4,13 @@
 #include <string.h>
 
 #include "cmd/command.h"
+#include "cmd/report.h"
 #include "core/file.h"
 #include "core/json.h"
 #include "core/size.h"
 #include "libvirt/feature.h"
 #include "libvirt/harden.h"
 #include "map/load.h"
-#include "pool/extents.h"
 #include "pool/reserve.h"
 #include "pool/snapshot.h"
 #include "remapper/plan.h"

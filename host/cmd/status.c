@@ -3,6 +3,7 @@
 
 #include "audit/audit.h"
 #include "cmd/command.h"
+#include "cmd/report.h"
 #include "core/json.h"
 #include "core/size.h"
 #include "libvirt/qemu.h"
@@ -11,13 +12,6 @@
 #include "pool/device.h"
 #include "prefetch/flag.h"
 #include "throttle/verdict.h"
-
-static const char *state_of(const struct domain *domain)
-{
-	if (domain->dying)
-		return "dying";
-	return domain->open_files ? "running" : "idle";
-}
 
 struct status {
 	AuditContext context;
@@ -41,7 +35,7 @@ static void add_domain(json_object *entry, const struct domain *domain, const Au
 {
 	json_set_text(entry, "name", domain->name);
 	json_set_text(entry, "vm", domain->label.vm);
-	json_set_text(entry, "state", state_of(domain));
+	json_set_text(entry, "state", domain_state(domain, "running"));
 	json_set_text(entry, "policy", layout_policy_name(domain->label.policy));
 	json_set_number(entry, "guard_rows", domain->label.guard_rows);
 	json_set_number(entry, "fence_rows", domain->label.fence_rows);
@@ -86,9 +80,9 @@ static void print_domain(const struct domain *domain, const Audit *audit)
 
 	if (audit && audit->qemu)
 		prefetch = audit->no_prefetch ? "off" : "on";
-	printf(ROW_FORMAT ": %s\n", state_of(domain), layout_policy_name(domain->label.policy),
-	       human(domain->safe_bytes), human(domain->guard_bytes), prefetch,
-	       domain->label.vm ?: domain->name, verdict);
+	printf(ROW_FORMAT ": %s\n", domain_state(domain, "running"),
+	       layout_policy_name(domain->label.policy), human(domain->safe_bytes),
+	       human(domain->guard_bytes), prefetch, domain_title(domain), verdict);
 }
 
 static void print_unprotected(const char *vm)

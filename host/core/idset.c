@@ -8,21 +8,28 @@ void idset_include(struct idset *set, unsigned int id)
 	set->words[id / 64] |= BIT_OF(id);
 }
 
-static bool parse_id(char *text, guint64 *id)
+bool number_parse(const char *text, unsigned int min, unsigned int max, unsigned int *value)
 {
-	return g_ascii_string_to_unsigned(g_strstrip(text), 10, 0, IDSET_SIZE - 1, id, NULL);
+	guint64 number;
+
+	if (!text || !g_ascii_string_to_unsigned(text, 10, min, max, &number, NULL))
+		return false;
+	*value = number;
+	return true;
 }
 
 static bool apply_term(struct idset *set, const char *term)
 {
 	bool exclude = *term == '^';
 	g_auto(GStrv) bounds = g_strsplit(term + exclude, "-", 2);
-	guint64 first, last;
+	unsigned int first, last;
 
-	if (!bounds[0] || !parse_id(bounds[0], &first) ||
-	    !parse_id(bounds[1] ?: bounds[0], &last) || last < first)
+	if (!bounds[0] || !number_parse(g_strstrip(bounds[0]), 0, IDSET_SIZE - 1, &first))
 		return false;
-	for (guint64 id = first; id <= last; id++)
+	last = first;
+	if (bounds[1] && !number_parse(g_strstrip(bounds[1]), first, IDSET_SIZE - 1, &last))
+		return false;
+	for (unsigned int id = first; id <= last; id++)
 		if (exclude)
 			set->words[id / 64] &= ~BIT_OF(id);
 		else

@@ -26,4 +26,7 @@ static inline bool idset_empty(const struct idset *set)
 	return !idset_overlap(set, set);
 }
 
+/* Reads a decimal number from @min to @max, such as an id. False for NULL and any other text. */
+bool number_parse(const char *text, unsigned int min, unsigned int max, unsigned int *value);
+
 #endif

@@ -10,8 +10,6 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
-#define JSON_OPTION(flag) { "json", 0, 0, G_OPTION_ARG_NONE, (flag), "Print JSON", NULL }
-
 void json_set_number(json_object *object, const char *key, uint64_t value);
 void json_set_bool(json_object *object, const char *key, bool value);
 /* NULL becomes null, and bytes that are not UTF-8 become U+FFFD. */

@@ -5,6 +5,7 @@
 #include "core/file.h"
 #include "core/size.h"
 #include "map/facts.h"
+#include "map/load.h"
 
 #define FILE_LIMIT (16 * MIB)
 
@@ -20,7 +21,7 @@ static GString *read_below(const char *root, const char *path)
 	return file_read(full, FILE_LIMIT, NULL) ?: g_string_new(NULL);
 }
 
-/* The first CPU's value. */
+/* Returns what /proc/cpuinfo says for @key about the first CPU. */
 static char *cpu_text(const char *cpuinfo, const char *key)
 {
 	g_autofree char *pattern = g_strdup_printf("^%s[ \t]*:(.*)", key);
@@ -39,7 +40,7 @@ static unsigned int cpu_number(const char *cpuinfo, const char *key)
 	return strtoul(text, NULL, 10);
 }
 
-/* Only the top level counts. To other users than root, all addresses read as 0. */
+/* Reads a line of /proc/iomem, unless it is indented. Only root sees addresses other than 0. */
 static void read_resource(Facts *facts, char *line)
 {
 	uint64_t start, end;
@@ -50,13 +51,13 @@ static void read_resource(Facts *facts, char *line)
 	end = *line == '-' ? strtoull(line + 1, &line, 16) + 1 : 0;
 	if (start >= end || end >> MAP_MAX_BITS)
 		return;
-	if (g_str_has_prefix(line, " : PCI Bus") && start >= MIB && start < 4 * GIB)
-		facts->pci_start = facts->pci_start ?: start;
+	if (g_str_has_prefix(line, " : PCI Bus") && start >= MIB && start < 4 * GIB &&
+	    !facts->pci_start)
+		facts->pci_start = start;
 	start = (start + FRAME_BYTES - 1) & -FRAME_BYTES;
 	end &= -FRAME_BYTES;
-	if (g_str_equal(g_strchomp(line), " : System RAM") && start < end &&
-	    extent_list_add(&facts->ram, start, end - start))
-		g_error("out of memory");
+	if (g_str_equal(g_strchomp(line), " : System RAM") && start < end)
+		extents_add(&facts->ram, start, end - start);
 }
 
 Facts *facts_new(const char *cpuinfo, const char *iomem)

@@ -59,10 +59,12 @@ bool fingerprint_parse(const char *where, const char *value, void *target, GErro
 {
 	char *text = *(char **)target = g_strdelimit(g_ascii_strdown(value, -1), "\t", ' ');
 
-	return g_regex_match_simple("^" PART "( +" PART "){0,3}$", text, G_REGEX_RAW, 0) ||
-	       bad_input(error,
-			 "%s: not a fingerprint; remove the line, then run 'zebram map accept'",
-			 where);
+	if (!g_regex_match_simple("^" PART "( +" PART "){0,3}$", text, G_REGEX_RAW, 0))
+		return bad_input(
+			error,
+			"%s: not a fingerprint; remove the line, then run 'zebram map accept'",
+			where);
+	return true;
 }
 
 char *fingerprint_changes(const char *recorded, const char *now, bool lenient)
@@ -79,14 +81,16 @@ char *fingerprint_changes(const char *recorded, const char *now, bool lenient)
 	return g_string_free(changes, false);
 }
 
-/* Other users than root cannot read every part, and cannot place memory either. */
+/* Only root can read every part. Others may skip those, because they cannot place memory. */
 bool fingerprint_check(const char *recorded, GError **error)
 {
 	g_autofree char *now = fingerprint_of_host();
 	g_autofree char *changes = fingerprint_changes(recorded, now, geteuid());
 
-	return !*changes ||
-	       refuse(error,
-		      "this host has changed since its map was chosen (%s), so the map may be wrong; compare it with 'zebram map detect', then keep it with 'zebram map accept' or replace it with 'zebram pool config --map MAP'",
-		      changes);
+	if (*changes)
+		return refuse(
+			error,
+			"this host has changed since its map was chosen (%s), so the map may be wrong; compare it with 'zebram map detect', then keep it with 'zebram map accept' or replace it with 'zebram pool config --map MAP'",
+			changes);
+	return true;
 }

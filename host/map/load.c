@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/file.h"
 #include "core/size.h"
 #include "map/load.h"
 #include "remapper/format.h"
-#include "remapper/layout.h"
 
 #define MAP_FILE_LIMIT (64 * MIB)
 
@@ -19,12 +16,11 @@ static bool is_file(const char *path)
 /* Cuts @spec at the comma before its parameters, and returns them. A path may have commas too. */
 static const char *cut_parameters(char *spec)
 {
-	char *first = NULL;
+	char *first = strchr(spec, ',');
 
 	if (is_file(spec))
 		return NULL;
-	for (char *comma = strchr(spec, ','); comma; comma = strchr(comma + 1, ',')) {
-		first = first ?: comma;
+	for (char *comma = first; comma; comma = strchr(comma + 1, ',')) {
 		*comma = 0;
 		if (is_file(spec))
 			return comma + 1;
@@ -55,16 +51,20 @@ static bool read_named(struct map *map, const char *name, const char *parameters
 	g_autoptr(GString) file = NULL;
 	struct remap_error cause;
 
-	if (!g_ascii_strcasecmp(name, MAP_STATED))
-		return !map_state(map, parameters, &cause) || bad_map(name, &cause, error);
+	if (!g_ascii_strcasecmp(name, MAP_STATED)) {
+		if (map_state(map, parameters, &cause))
+			return bad_map(name, &cause, error);
+		return true;
+	}
 	if (!profile && !is_file(name) && !strchr(name, '/'))
 		return bad_input(
 			error, "%s: no such profile or file; `zebram map list` names the profiles",
 			name);
 	if (!profile && !(file = file_read_text(name, MAP_FILE_LIMIT, error)))
 		return false;
-	return !map_read_with(map, profile ? profile->text : file->str, parameters, &cause) ||
-	       bad_map(file_title(name), &cause, error);
+	if (map_read_with(map, profile ? profile->text : file->str, parameters, &cause))
+		return bad_map(file_title(name), &cause, error);
+	return true;
 }
 
 struct map *map_load(const char *spec, GError **error)
@@ -97,18 +97,21 @@ static bool fits_a_host(const char *spec, const struct map *map, GError **error)
 
 	if (map->partial)
 		return bad_input(error, "%s: " MAP_PARTIAL_WARNING, spec);
-	return !map_lacks_board(map) ||
-	       bad_input(
-		       error,
-		       "%s: the map does not say where this board puts its memory; add %s as 'zebram map detect' shows, or ,board=flat if it moves none",
-		       spec, additions[map->board]);
+	if (map_lacks_board(map))
+		return bad_input(
+			error,
+			"%s: the map does not say where this board puts its memory; add %s as 'zebram map detect' shows, or ,board=flat if it moves none",
+			spec, additions[map->board]);
+	return true;
 }
 
 struct map *map_load_for_host(const char *spec, GError **error)
 {
 	g_autofree struct map *map = map_load(spec, error);
 
-	return map && fits_a_host(spec, map, error) ? g_steal_pointer(&map) : NULL;
+	if (!map || !fits_a_host(spec, map, error))
+		return NULL;
+	return g_steal_pointer(&map);
 }
 
 uint64_t map_dram_bytes(const struct map *map)
@@ -120,20 +123,23 @@ uint64_t map_dram_bytes(const struct map *map)
 	return bytes;
 }
 
-bool map_print(const struct map *map, GError **error)
+uint64_t map_phys_end(const struct map *map)
 {
-	char *text = map_write(map);
+	uint64_t end = 0;
 
-	if (!text)
-		return refuse(error, "out of memory");
-	fputs(text, stdout);
-	free(text);
-	if (map->row_span)
-		printf("# For fenced domains only; %d fence rows take %s\n",
-		       LAYOUT_DEFAULT_FENCE_ROWS,
-		       human(map_fence(map, LAYOUT_DEFAULT_FENCE_ROWS) * map_row_bytes(map)));
-	else
-		printf("# Up to %s, in rows of %s across all banks; views: %u\n",
-		       human(map_dram_bytes(map)), human(map_row_bytes(map)), map->views.count);
-	return true;
+	for (unsigned int i = 0; i < map->span_count; i++)
+		end = MAX(end, map->spans[i].phys + map->spans[i].bytes);
+	return end;
+}
+
+void extents_add(struct extent_list *list, uint64_t start, uint64_t bytes)
+{
+	if (extent_list_add(list, start, bytes))
+		g_error("out of memory for a list of extents");
+}
+
+void extents_append(struct extent_list *list, const struct extent_list *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		extents_add(list, more->at[i].start, more->at[i].bytes);
 }

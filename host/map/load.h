@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* From the MAP that a user names to a map. */
+/* The remapper as the host program uses it: maps by the names that users give, and extents. */
 #ifndef ZEBRAM_MAP_LOAD_H
 #define ZEBRAM_MAP_LOAD_H
 
 #include "core/error.h"
-#include "remapper/map.h"
-
-#define MAP_HELP "A profile's name or a file, then any ,PARAMETER=VALUE"
-#define MAP_OPTION(spec) { "map", 0, 0, G_OPTION_ARG_FILENAME, (spec), MAP_HELP, "MAP" }
+#include "remapper/layout.h"
 
 /*
  * @spec is a profile's name or a file in any known format, then any parameters:
@@ -27,7 +24,11 @@ bool map_is_built_in(const char *name);
 
 uint64_t map_dram_bytes(const struct map *map);
 
-/* Prints the map as a profile. */
-bool map_print(const struct map *map, GError **error);
+/* The physical address at which the map's DRAM ends. */
+uint64_t map_phys_end(const struct map *map);
+
+/* As extent_list_add(), but running out of memory is fatal, as it is in GLib. */
+void extents_add(struct extent_list *list, uint64_t start, uint64_t bytes);
+void extents_append(struct extent_list *list, const struct extent_list *more);
 
 #endif

@@ -4,11 +4,11 @@
 #include <sys/ioctl.h>
 
 #include "core/size.h"
+#include "map/load.h"
 #include "node/policy.h"
 #include "node/state.h"
 #include "pool/config.h"
 #include "pool/device.h"
-#include "pool/extents.h"
 #include "remapper/isolation.h"
 
 int node_open(GError **error)

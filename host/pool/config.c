@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include "core/file.h"
+#include "core/keyfile.h"
 #include "core/size.h"
 #include "map/fingerprint.h"
 #include "map/load.h"
 #include "pool/config.h"
-#include "pool/extents.h"
-#include "core/keyfile.h"
 
 #define CONFIG_VERSION 1
 #define CONFIG_LIMIT (64 * KIB)
@@ -34,8 +33,9 @@ static bool parse_pool_size(const char *where, const char *value, void *target, 
 
 	if (!size_parse(where, value, bytes, error))
 		return false;
-	return (*bytes && !(*bytes % ZEBRAM_MIN_BLOCK)) ||
-	       bad_input(error, "%s: '%s' is not a positive multiple of 2M; round it up", where,
+	if (*bytes && !(*bytes % ZEBRAM_MIN_BLOCK))
+		return true;
+	return bad_input(error, "%s: '%s' is not a positive multiple of 2M; round it up", where,
 			 value);
 }
 
@@ -107,7 +107,10 @@ static void digest_spans(GChecksum *sum, const struct map_span *spans, size_t co
 		g_checksum_update(sum, (const unsigned char *)spans, count * sizeof(*spans));
 }
 
-/* Covers what decides which frames are neighbours. Views are affine: a basis pins each down. */
+/*
+ * Digests all that decides which frames are neighbours. A view is an affine function of the
+ * row number, so its values for 0 and for each single bit determine it.
+ */
 static char *identify(const struct map *map)
 {
 	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -172,8 +175,9 @@ static bool override(struct config *config, const struct config_changes *changes
 	for (char **range = changes->ranges; range && *range; range++)
 		if (!parse_pool_range("--range", *range, &config->pool_ranges, error))
 			return false;
-	return !changes->size ||
-	       parse_pool_size("--size", changes->size, &config->pool_bytes, error);
+	if (changes->size)
+		return parse_pool_size("--size", changes->size, &config->pool_bytes, error);
+	return true;
 }
 
 struct config *config_load_changed(const char *path, const struct config_changes *changes,

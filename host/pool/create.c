@@ -179,7 +179,10 @@ static bool plan_and_create(const struct domain_request *request, bool create, G
 	if (!config)
 		return false;
 
-	/* Each retry follows the loss of a failed frame or of a store, so this ends. */
+	/*
+ * A frame can fail, or a store can end, between the plan and its creation. We then plan
+ * again. Each retry follows the loss of one of them, so the loop ends.
+ */
 	do {
 		g_auto(Plan) plan = { 0 };
 

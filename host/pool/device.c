@@ -34,7 +34,9 @@ static bool prepare(int device, int lock, GError **error)
 			error,
 			"the zebram module has interface %d, and this program %d; install the same release of both and reload the module",
 			abi, ZEBRAM_ABI);
-	return !TEMP_FAILURE_RETRY(flock(device, lock)) || device_failed("lock it", error);
+	if (TEMP_FAILURE_RETRY(flock(device, lock)))
+		return device_failed("lock it", error);
+	return true;
 }
 
 bool device_check_current(int device, GError **error)
@@ -55,7 +57,10 @@ bool device_destroy(int device, const char *name)
 
 int device_open(int lock, GError **error)
 {
-	AUTO_CLOSE int device = open(ZEBRAM_DEVICE, O_RDWR | O_CLOEXEC);
+	AUTO_CLOSE int device = -1;
 
-	return prepare(device, lock, error) ? g_steal_fd(&device) : -1;
+	device = open(ZEBRAM_DEVICE, O_RDWR | O_CLOEXEC);
+	if (!prepare(device, lock, error))
+		return -1;
+	return g_steal_fd(&device);
 }

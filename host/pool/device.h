@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The way to the module. */
+/* /dev/zebram. A lock on it keeps our commands apart, and lasts until the descriptor is closed. */
 #ifndef ZEBRAM_POOL_DEVICE_H
 #define ZEBRAM_POOL_DEVICE_H
 

@@ -93,7 +93,7 @@ bool domain_destroy(const char *name, GError **error)
 		return false;
 	if (!device_present())
 		return true;
-	/* Shared is enough: a plan stays good when a neighbour goes. */
+	/* A shared lock is enough, because removing a domain cannot spoil another's plan. */
 	device = device_open(LOCK_SH, error);
 	if (device < 0)
 		return false;
@@ -120,11 +120,15 @@ bool domain_unmount(const char *path, GError **error)
 {
 	struct statfs fs;
 
-	while (!statfs(path, &fs) && fs.f_type == ZEBRAM_FS_MAGIC)
-		if (umount2(path, MNT_DETACH | UMOUNT_NOFOLLOW))
-			return errno == EINVAL /* inside a mount, but not one itself */ ||
-			       refuse(error, "%s: cannot unmount: %s; run this as root", path,
-				      strerror(errno));
+	while (!statfs(path, &fs) && fs.f_type == ZEBRAM_FS_MAGIC) {
+		if (!umount2(path, MNT_DETACH | UMOUNT_NOFOLLOW))
+			continue;
+		/* EINVAL means that @path lies inside a mount, but is not one itself. */
+		if (errno == EINVAL)
+			break;
+		return refuse(error, "%s: cannot unmount: %s; run this as root", path,
+			      strerror(errno));
+	}
 	return true;
 }
 

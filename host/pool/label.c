@@ -21,8 +21,10 @@ char *label_format(const struct label *label)
 
 bool label_parse_policy(const char *where, const char *value, void *target, GError **error)
 {
-	return layout_policy_parse(value, target) ||
-	       bad_input(error, "%s: '%s' is not a policy; use zebra or fenced", where, value);
+	if (!layout_policy_parse(value, target))
+		return bad_input(error, "%s: '%s' is not a policy; use zebra or fenced", where,
+				 value);
+	return true;
 }
 
 static bool parse_escaped(const char *where, const char *value, void *target, GError **error)
@@ -30,7 +32,9 @@ static bool parse_escaped(const char *where, const char *value, void *target, GE
 	char **text = target;
 
 	*text = g_uri_unescape_string(value, NULL);
-	return *text || bad_input(error, "%s: '%s' has a bad %% escape", where, value);
+	if (!*text)
+		return bad_input(error, "%s: '%s' has a bad %% escape", where, value);
+	return true;
 }
 
 bool label_parse(const char *domain, const char *text, struct label *label, GError **error)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/size.h"
-#include "pool/extents.h"
+#include "map/load.h"
 #include "pool/place.h"
 #include "remapper/isolation.h"
 #include "remapper/plan.h"
@@ -139,7 +139,9 @@ static bool plan(struct shares *shares, const struct layout *layout,
 		return too_small(shares, &failure, snapshot, error);
 	if (err == -EINVAL)
 		return bad_input(error, "%s", failure.error.text);
-	return !err || refuse(error, "%s", failure.error.text);
+	if (err)
+		return refuse(error, "%s", failure.error.text);
+	return true;
 }
 
 /* Adds a region with the next @bytes of @supply, or all that is left; none if that is nothing. */
@@ -185,7 +187,7 @@ static void huge_runs_first(struct extent_list *list)
 	*list = runs;
 }
 
-/* QEMU maps whole pages of a file, and cuts the auxiliary one into small blocks. */
+/* The auxiliary file and the tables are used in small pieces, which huge pages would not help. */
 static bool wants_huge(const struct domain_request *request, const struct domain_file *file)
 {
 	return request->policy == LAYOUT_FENCED && !(file->bytes % ZEBRAM_HUGE_BYTES) &&
@@ -302,5 +304,7 @@ struct placement *place_domain(const struct domain_request *request, struct snap
 	placement->extents = g_array_new(false, false, sizeof(struct zebram_extent));
 	cut_safe(placement, request, shares);
 	cut_guard(placement, request, shares);
-	return check(request, placement, layout, error) ? g_steal_pointer(&placement) : NULL;
+	if (!check(request, placement, layout, error))
+		return NULL;
+	return g_steal_pointer(&placement);
 }

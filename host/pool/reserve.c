@@ -4,12 +4,85 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "core/idset.h"
 #include "core/size.h"
+#include "map/load.h"
 #include "pool/device.h"
-#include "pool/extents.h"
 #include "pool/reserve.h"
 #include "pool/snapshot.h"
-#include "pool/spread.h"
+
+/* Shares are rounded to blocks, which keeps edges few, but by no more than an eighth. */
+#define MAX_UNIT (128 * MIB)
+#define MIN_UNITS_A_NODE 4
+
+static char *read_attribute(const char *sysfs, const char *node, const char *name)
+{
+	g_autofree char *path = g_build_filename(sysfs, node, name, NULL);
+
+	return file_read_value(path);
+}
+
+/* The memory of the node in folder @name; 0 if no VM could run there. */
+static uint64_t usable_bytes(const char *sysfs, const char *name)
+{
+	g_autofree char *cpus = read_attribute(sysfs, name, "cpulist");
+	g_autofree char *memory = read_attribute(sysfs, name, "meminfo");
+	const char *total = memory ? strstr(memory, "MemTotal:") : NULL;
+
+	if (!cpus || !g_ascii_isdigit(*cpus) || !total)
+		return 0;
+	return g_ascii_strtoull(total + strlen("MemTotal:"), NULL, 10) * KIB;
+}
+
+static int by_node(const void *a, const void *b)
+{
+	return ((const struct node_share *)a)->node - ((const struct node_share *)b)->node;
+}
+
+/* Each usable node, with all of its memory as its share. */
+static GArray *list_nodes(const char *sysfs)
+{
+	GArray *nodes = g_array_new(false, false, sizeof(struct node_share));
+	g_autoptr(GDir) folder = g_dir_open(sysfs, 0, NULL);
+	const char *name;
+	unsigned int number;
+
+	while (folder && (name = g_dir_read_name(folder))) {
+		struct node_share node;
+
+		if (!g_str_has_prefix(name, "node") ||
+		    !number_parse(name + strlen("node"), 0, INT16_MAX, &number))
+			continue;
+		node = (struct node_share){ number, usable_bytes(sysfs, name) };
+		if (node.bytes)
+			g_array_append_val(nodes, node);
+	}
+	g_array_sort(nodes, by_node);
+	return nodes;
+}
+
+GArray *spread_over_nodes(const char *sysfs, uint64_t bytes)
+{
+	GArray *nodes = list_nodes(sysfs);
+	uint64_t memory = 0, unit = MAX_UNIT;
+
+	if (nodes->len < 2)
+		return g_array_set_size(nodes, 0);
+	while (unit > ZEBRAM_MIN_BLOCK && unit * MIN_UNITS_A_NODE > bytes / nodes->len)
+		unit /= 2;
+	for (unsigned int i = 0; i < nodes->len; i++)
+		memory += g_array_index(nodes, struct node_share, i).bytes;
+	/* Each takes its part of what is left, so that rounding does not pile up. */
+	for (unsigned int i = 0; memory; i++) {
+		struct node_share *node = &g_array_index(nodes, struct node_share, i);
+		uint64_t exact = (unsigned __int128)bytes * node->bytes / memory;
+
+		memory -= node->bytes;
+		node->bytes = memory ? MIN(bytes, (exact + unit / 2) / unit * unit) : bytes;
+		bytes -= node->bytes;
+	}
+	return nodes;
+}
 
 /* Every edge of the pool costs fence rows, so large blocks go first. */
 static const uint64_t block_sizes[] = { 128 * MIB, 32 * MIB, 8 * MIB, ZEBRAM_MIN_BLOCK };
@@ -102,7 +175,7 @@ static bool reserve_size(int device, const struct config *config, const struct s
 	if (wanted >= installed)
 		return refuse(error, "pool of %s: the host has only %s; give a smaller size",
 			      human(wanted), human(installed));
-	/* A failed frame leaves the pool, and a whole block makes up for it. */
+	/* The pool may have lost single frames that failed, but it can grow only by whole blocks. */
 	missing = whole_blocks(wanted - before->pool_bytes);
 	if (!claim_mapped(device, config, before, &missing, error))
 		return false;
@@ -153,9 +226,14 @@ static bool reserve_ranges(int device, const struct extent_list *ranges,
 
 bool pool_reserve(const struct config *config, GError **error)
 {
-	AUTO_CLOSE int device = device_open(LOCK_EX, error);
-	g_autoptr(Snapshot) before = device < 0 ? NULL : snapshot_read(device, error);
+	AUTO_CLOSE int device = -1;
+	g_autoptr(Snapshot) before = NULL;
 
+	/* The lock lasts until we return, so nobody else claims what the snapshot shows missing. */
+	device = device_open(LOCK_EX, error);
+	if (device < 0)
+		return false;
+	before = snapshot_read(device, error);
 	if (!before || !snapshot_check_map(before, config->map_identity, error))
 		return false;
 	if (config->pool_bytes)
@@ -178,8 +256,9 @@ static void destroy_unused_stores(int device)
 
 bool pool_release(GError **error)
 {
-	AUTO_CLOSE int device = device_open(LOCK_EX, error);
+	AUTO_CLOSE int device = -1;
 
+	device = device_open(LOCK_EX, error);
 	if (device < 0)
 		return false;
 	destroy_unused_stores(device);

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "map/load.h"
 #include "pool/device.h"
-#include "pool/extents.h"
 #include "pool/snapshot.h"
 
 static void region_free(void *data)
@@ -74,8 +74,10 @@ static void add_region(struct domain *domain, const struct zebram_region *info,
 	for (unsigned int i = 0; i < info->nr_extents; i++)
 		extents_add(&region->extents, extents[i].start, extents[i].bytes);
 	region->bytes = extent_list_bytes(&region->extents);
-	*(info->kind == ZEBRAM_KIND_SAFE ? &domain->safe_bytes : &domain->guard_bytes) +=
-		region->bytes;
+	if (info->kind == ZEBRAM_KIND_SAFE)
+		domain->safe_bytes += region->bytes;
+	else
+		domain->guard_bytes += region->bytes;
 	g_ptr_array_add(domain->regions, region);
 }
 
@@ -148,8 +150,10 @@ static bool read_domains(int device, struct snapshot *snapshot, GError **error)
 				return false;
 			read_cover(device, domain);
 			info.id++;
+		} else if (errno == ENOENT) {
+			return true;
 		} else if (errno != ENOSPC) {
-			return errno == ENOENT || device_failed("list the domains", error);
+			return device_failed("list the domains", error);
 		}
 	}
 }
@@ -171,9 +175,12 @@ struct snapshot *snapshot_read(int device, GError **error)
 
 struct snapshot *snapshot_take(GError **error)
 {
-	AUTO_CLOSE int device = device_open(LOCK_SH, error);
+	AUTO_CLOSE int device = -1;
 
-	return device < 0 ? NULL : snapshot_read(device, error);
+	device = device_open(LOCK_SH, error);
+	if (device < 0)
+		return NULL;
+	return snapshot_read(device, error);
 }
 
 void snapshot_pool_on(const struct snapshot *snapshot, int node, struct extent_list *list)
@@ -187,10 +194,15 @@ void snapshot_pool_on(const struct snapshot *snapshot, int node, struct extent_l
 	}
 }
 
+const char *domain_title(const struct domain *domain)
+{
+	return domain->label.vm ?: domain->name;
+}
+
 static struct layout_domain lay_out(const struct domain *domain)
 {
 	struct layout_domain out = {
-		.name = domain->label.vm ?: domain->name,
+		.name = domain_title(domain),
 		.policy = domain->label.policy,
 		.guard_rows = domain->label.guard_rows,
 		.fence_rows = domain->label.fence_rows,
@@ -303,7 +315,7 @@ bool snapshot_check_map(const struct snapshot *snapshot, const char *identity, G
 			return refuse(
 				error,
 				"domain %s was planned with another map; go back to that map, or stop the domain first",
-				domain->label.vm ?: domain->name);
+				domain_title(domain));
 	}
 	return true;
 }

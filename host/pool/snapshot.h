@@ -79,6 +79,9 @@ const struct domain *snapshot_store_of(const struct snapshot *snapshot,
 /* The NUMA node of the first frame of @domain. */
 int snapshot_node_of(const struct snapshot *snapshot, const struct domain *domain);
 
+/* What people know @domain by: its VM's name if it has one, and else its own. */
+const char *domain_title(const struct domain *domain);
+
 /* The region called @name, or NULL. */
 const struct region *domain_find_region(const struct domain *domain, const char *name);
 

@@ -13,8 +13,9 @@
 
 static bool make_directory(const char *path, mode_t mode, GError **error)
 {
-	return !g_mkdir_with_parents(path, mode) ||
-	       refuse(error, "%s: %s; check that /run is writable", path, strerror(errno));
+	if (g_mkdir_with_parents(path, mode))
+		return refuse(error, "%s: %s; check that /run is writable", path, strerror(errno));
+	return true;
 }
 
 static bool publish(const char *name, uid_t uid, gid_t gid, GError **error)

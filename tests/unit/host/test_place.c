@@ -11,7 +11,7 @@
 #include "core/size.h"
 #include "map/load.h"
 #include "pool/place.h"
-#include "pool/spread.h"
+#include "pool/reserve.h"
 
 #define MAP "haswell-2ch-1dimm-2rank,board=flat"
 #define NODE_BYTES (128 * MIB)

@@ -1,21 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * zebram map firmware: a table of all RAM, from the decoder in a Xeon's firmware.
+ * Builds a table of all RAM, from the decoder in a Xeon's firmware.
  * It cannot be a part of RAM, since the rest might share that part's rows.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cmd/command.h"
 #include "core/file.h"
 #include "core/size.h"
-#include "map/facts.h"
-#include "map/load.h"
-#include "remapper/plan.h"
+#include "map/detect.h"
 
 #define DECODER "/dev/zebram-adxl"
 #define COMPONENTS "/sys/class/misc/zebram-adxl/components"
@@ -64,8 +60,9 @@ static bool open_decoder(struct scan *scan, GError **error)
 			"the firmware's decoder does not report %s; update the firmware, or " FALLBACK,
 			scan->row < 0 ? "rows" : "sockets");
 	scan->decoder = open(DECODER, O_RDONLY | O_CLOEXEC);
-	return scan->decoder >= 0 ||
-	       refuse(error, DECODER ": %s; run this as root", strerror(errno));
+	if (scan->decoder < 0)
+		return refuse(error, DECODER ": %s; run this as root", strerror(errno));
+	return true;
 }
 
 /* Sets the row and the group of @place. */
@@ -132,7 +129,10 @@ static bool bisect(const struct scan *scan, const struct map_run *piece, uint64_
 
 		if (!decode(scan, middle, &probe, error))
 			return false;
-		*(same_row(&probe, piece) ? last : &beyond) = middle;
+		if (same_row(&probe, piece))
+			*last = middle;
+		else
+			beyond = middle;
 	}
 	return true;
 }
@@ -215,44 +215,16 @@ static void describe(struct map *map, const Facts *facts, uint64_t step)
 		   step > FRAME_BYTES ? "; a shorter piece of a row may have been missed" : "");
 }
 
-static bool print_table(const struct scan *scan, const Facts *facts, GError **error)
+bool firmware_read_map(uint64_t step, struct map *map, struct plan_accounts *accounts,
+		       GError **error)
 {
-	struct map map = { .features = VIEW_ALL_FEATURES, .run_count = scan->runs->len };
-	const struct layout layout = { .map = &map, .pool = facts->ram };
-	struct plan_accounts accounts;
+	g_autoptr(GArray) runs = g_array_new(false, false, sizeof(struct map_run));
+	struct scan scan = { .step = step, .runs = runs };
+	struct layout layout = { .map = map };
+	g_autoptr(Facts) facts = NULL;
 	struct remap_error cause;
 	bool good;
 
-	map.runs = g_memdup2(scan->runs->data, map.run_count * sizeof(*map.runs));
-	describe(&map, facts, scan->step);
-	if (map_finish(&map, &cause) || plan_account(&layout, 0, &accounts, &cause))
-		good = refuse(error, "the firmware's table: %s", cause.text);
-	else if ((good = map_print(&map, error)))
-		notice("%s of %s lie in whole rows, which a pool can use", human(accounts.free),
-		       human(accounts.pool));
-	map_release(&map);
-	return good;
-}
-
-static bool cmd_map_firmware(int argc, char **argv, GError **error)
-{
-	g_autoptr(GArray) runs = g_array_new(false, false, sizeof(struct map_run));
-	struct scan scan = { .step = FRAME_BYTES, .runs = runs };
-	g_autoptr(Facts) facts = NULL;
-	g_autofree char *step = NULL;
-	const GOptionEntry options[] = {
-		{ "step", 0, 0, G_OPTION_ARG_FILENAME, &step,
-		  "Faster: take it that no piece of a row is shorter (default 4K)", "SIZE" },
-		{ 0 },
-	};
-	bool good;
-
-	if (!command_options(&argc, &argv, options, 0, error) ||
-	    (step && !size_parse("--step", step, &scan.step, error)))
-		return false;
-	if (!scan.step || scan.step % FRAME_BYTES || scan.step > GIB)
-		return bad_input(error, "--step %s: out of range; give a multiple of 4K, up to 1G",
-				 step);
 	if (!open_decoder(&scan, error))
 		return false;
 	facts = facts_read("/");
@@ -260,7 +232,14 @@ static bool cmd_map_firmware(int argc, char **argv, GError **error)
 		notice(FACTS_VM_WARNING);
 	good = scan_ram(&scan, &facts->ram, error);
 	close(scan.decoder);
-	return good && print_table(&scan, facts, error);
+	if (!good)
+		return false;
+	map->features = VIEW_ALL_FEATURES;
+	map->run_count = runs->len;
+	map->runs = g_memdup2(runs->data, runs->len * sizeof(*map->runs));
+	describe(map, facts, step);
+	layout.pool = facts->ram;
+	if (map_finish(map, &cause) || plan_account(&layout, 0, accounts, &cause))
+		return refuse(error, "the firmware's table: %s", cause.text);
+	return true;
 }
-DEFINE_COMMAND(cmd_map_firmware, .name = "map firmware",
-	       .summary = "Print a map of this Xeon server, as its firmware decodes it");

@@ -3,13 +3,19 @@
 #include <string.h>
 
 #include "core/size.h"
-#include "map/platforms.h"
+#include "map/detect.h"
+#include "map/load.h"
 #include "remapper/format.h"
 
 #define INTEL "GenuineIntel"
 #define AMD "AuthenticAMD"
 #define OTHER_WAYS                                                                                 \
 	"measure the map and give it to 'zebram map import', or run fenced VMs on the map 'stated,row-span=SIZE'"
+
+/* What the management engine may keep at the top of DRAM. */
+#define MOST_STOLEN (256 * MIB)
+
+#define doubt(doubts, ...) g_ptr_array_add(doubts, g_strdup_printf(__VA_ARGS__))
 
 enum platform {
 	UNKNOWN,
@@ -40,12 +46,12 @@ static const struct cpu {
 	{ AMD, 0x19, { 0x61 }, ZEN4 },
 };
 
-/* Like DIMMs, spread evenly. */
+/* Describes DIMMs that are all alike, and are spread evenly over the channels. */
 struct population {
 	unsigned int ddr, channels, dimms /* in each channel */, ranks, gib /* of each DIMM */;
 };
 
-/* 0 stands for any. */
+/* Which profile fits which population. A size of 0 matches DIMMs of any size. */
 static const struct rule {
 	enum platform platform;
 	struct population population;
@@ -103,17 +109,17 @@ static bool count_channels(const GArray *dimms, struct population *population, G
 	}
 	if (named < dimms->len && dimms->len > 1) {
 		in_first = dimms->len / 2;
-		g_ptr_array_add(
-			doubts,
-			g_strdup(
-				"the slots' names do not tell their channels; two channels are assumed"));
+		doubt(doubts,
+		      "the slots' names do not tell their channels; two channels are assumed");
 	}
 	population->dimms = in_first;
 	population->channels = dimms->len / in_first;
-	return (dimms->len % in_first == 0 && population->channels <= 2) ||
-	       refuse(error,
-		      "the %u DIMMs are not spread evenly over one or two channels, and no profile covers that; rearrange them, or " OTHER_WAYS,
-		      dimms->len);
+	if (dimms->len % in_first == 0 && population->channels <= 2)
+		return true;
+	return refuse(
+		error,
+		"the %u DIMMs are not spread evenly over one or two channels, and no profile covers that; rearrange them, or " OTHER_WAYS,
+		dimms->len);
 }
 
 static bool survey(const GArray *dimms, struct population *population, GPtrArray *doubts,
@@ -152,7 +158,8 @@ static char *name_for(enum platform platform, const struct population *have)
 	for (const struct rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++) {
 		struct population wanted = rule->population;
 
-		wanted.gib = wanted.gib ?: have->gib;
+		if (!wanted.gib)
+			wanted.gib = have->gib;
 		if (rule->platform == platform && !memcmp(&wanted, have, sizeof(wanted)))
 			return g_strdup(rule->profile);
 	}
@@ -165,8 +172,9 @@ static bool check_platform(enum platform platform, const Facts *facts, GError **
 		return refuse(
 			error,
 			"Xeon servers do not decode by XOR alone, so no profile fits; build a table with 'zebram map firmware', or run fenced VMs on the map 'stated,row-span=SIZE'");
-	return platform != UNKNOWN ||
-	       refuse(error, "no map is known for this CPU (family %#x, model %#x); " OTHER_WAYS,
+	if (platform != UNKNOWN)
+		return true;
+	return refuse(error, "no map is known for this CPU (family %#x, model %#x); " OTHER_WAYS,
 		      facts->family, facts->model);
 }
 
@@ -186,4 +194,84 @@ char *platform_profile(const Facts *facts, GPtrArray *doubts, GError **error)
 		"no profile covers this CPU with %u x %u DDR%u DIMMs of %u GiB and %u ranks; " OTHER_WAYS,
 		have.channels, have.dimms, have.ddr, have.gib, have.ranks);
 	return NULL;
+}
+
+static bool bridge_is_credible(const Facts *facts)
+{
+	uint64_t installed = facts_installed(facts);
+
+	return facts->tolud && facts->tolud <= facts->pci_start && facts->remap_base <= installed &&
+	       facts->remap_base + MOST_STOLEN >= installed;
+}
+
+static char *intel_board(const Facts *facts, GPtrArray *doubts)
+{
+	bool credible = bridge_is_credible(facts);
+
+	if (!credible)
+		doubt(doubts,
+		      "the host bridge does not show where it moves memory; hole and top come from /proc/iomem and SMBIOS");
+	return g_strdup_printf("hole=%#" PRIx64 ",top=%#" PRIx64,
+			       credible ? facts->tolud : facts->pci_start,
+			       credible ? facts->remap_base : facts_installed(facts));
+}
+
+char *detect_board(const Facts *facts, GPtrArray *doubts)
+{
+	if (!facts->pci_start || !facts->ram.count)
+		return NULL;
+	if (g_str_equal(facts->vendor, INTEL))
+		return intel_board(facts, doubts);
+	return g_strdup_printf("offset=%#" PRIx64, 4 * GIB - facts->pci_start);
+}
+
+/* Without hammering, all that we can test is whether the map describes all of the RAM. */
+static bool check_layout(const char *spec, const struct map *map, const Facts *facts,
+			 GPtrArray *doubts, GError **error)
+{
+	uint64_t address, end = map_phys_end(map);
+
+	if (facts_find_unmapped(facts, map, &address))
+		return refuse(
+			error,
+			"%s would fit the CPU and DIMMs, but has no DRAM at %#" PRIx64
+			", where this host has RAM; find hole, top or offset in the firmware's setup",
+			spec, address);
+	if (end > facts_ram_end(facts))
+		doubt(doubts,
+		      "the last %s of the map are not RAM here; firmware or graphics may keep them, or the board's parameters are wrong",
+		      human(end - facts_ram_end(facts)));
+	return true;
+}
+
+char *detect_map(const Facts *facts, const char *board, GPtrArray *doubts, GError **error)
+{
+	g_autofree char *profile = platform_profile(facts, doubts, error);
+	g_autofree struct map *map = NULL;
+	g_autofree char *spec = NULL;
+
+	if (!profile)
+		return NULL;
+	if (!board) {
+		(void)refuse(
+			error,
+			"%s fits, but /proc/iomem shows no addresses to find the PCI hole by; run this as root",
+			profile);
+		return NULL;
+	}
+	spec = g_strjoin(",", profile, board, NULL);
+	map = map_load_for_host(spec, error);
+	if (!map) {
+		(*error)->code = EXIT_NO;
+		return NULL;
+	}
+	doubt(doubts, "the functions were not measured on this machine; their confidence is: %s",
+	      map->confidence);
+	doubt(doubts,
+	      "firmware settings for interleaving, and the chips' width, can change the map unseen");
+	doubt(doubts,
+	      "how the DIMMs renumber rows is unknown, so all views apply; coupled rows are not assumed");
+	if (!check_layout(spec, map, facts, doubts, error))
+		return NULL;
+	return g_steal_pointer(&spec);
 }

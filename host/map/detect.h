@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finding a host's map: a profile that fits its facts, or a table from its firmware. */
+#ifndef ZEBRAM_MAP_DETECT_H
+#define ZEBRAM_MAP_DETECT_H
+
+#include "map/facts.h"
+#include "remapper/plan.h"
+
+/*
+ * The name of a built-in profile, or NULL with the way on in @error. Adds to
+ * @doubts a sentence for each thing that it had to assume.
+ */
+char *platform_profile(const Facts *facts, GPtrArray *doubts, GError **error);
+
+/* The board's parameters, such as "offset=0x40000000", or NULL if the layout is hidden. */
+char *detect_board(const Facts *facts, GPtrArray *doubts);
+
+/* A MAP of the host's profile and @board, which describes all of the host's RAM. */
+char *detect_map(const Facts *facts, const char *board, GPtrArray *doubts, GError **error);
+
+/*
+ * Asks a Xeon's firmware for the row at every @step bytes of RAM, and says in @accounts how much
+ * of it a pool could use. Pass a zeroed @map, and call map_release() whatever the result.
+ */
+bool firmware_read_map(uint64_t step, struct map *map, struct plan_accounts *accounts,
+		       GError **error);
+
+#endif
