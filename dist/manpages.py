@@ -15,7 +15,7 @@ from pathlib import Path
 # What each program is, and its page in the manual.
 PROGRAMS = {
     "zebram": ("protect KVM guests and processes from Rowhammer", "operators.md"),
-    "zebram-bench": ("measure the ZebRAM swap store", "store.md"),
+    "zebram-bench": ("measure the ZebRAM swap store", "reference/store.md"),
     "zebram-lab": ("Rowhammer experiments on an emulated host", "lab.md"),
     "zebram-swap": ("swap to a guest's guard rows", "guest.md"),
     "zebram-swapd": ("serve guard rows as an NBD disk", "swapd.md"),

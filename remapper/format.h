@@ -10,7 +10,7 @@
 /* Reads @text in any known format, found from its content, into a map for map_release(). */
 int map_read(struct map *map, const char *text, struct remap_error *error);
 
-/* Applies "hole=0xdf200000,top=16G" and the like; docs/maps.md lists them. */
+/* Applies "hole=0xdf200000,top=16G" and the like; docs/reference/maps.md lists them. */
 int map_set_parameters(struct map *map, const char *parameters, struct remap_error *error);
 
 /* Both at once, for a file that is no map without its @parameters. They may be NULL. */

@@ -2,7 +2,7 @@
 /*
  * An array of 4 KiB pages kept in memory that flips bits. A read returns the
  * bytes last written or an error, and no line of that memory is touched often
- * enough to hammer with. docs/store.md describes the design.
+ * enough to hammer with. docs/reference/store.md describes the design.
  *
  * Any calls but create and destroy may run at once, on one slot too. They may
  * sleep unless they say otherwise, and they allocate nothing. Errors are

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The file in which the patched QEMU keeps its emulated registers; see docs/qemu.md. */
+/* The file in which the patched QEMU keeps its emulated registers; see docs/reference/qemu.md. */
 #ifndef ZEBRAM_MODEL_REGISTERS_H
 #define ZEBRAM_MODEL_REGISTERS_H
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The registers that the patched QEMU emulates, read from outside. See docs/qemu.md."""
+"""The registers that the patched QEMU emulates, read from outside. See docs/reference/qemu.md."""
 
 import os
 import struct

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Our own map format, described in docs/map-formats.md. */
+/* Our own map format, described in docs/reference/map-formats.md. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>

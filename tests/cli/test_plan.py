@@ -99,7 +99,8 @@ def test_defaults_and_table(zebram):
 
 def test_the_picture_shows_the_plan(zebram):
     root = Path(__file__).parents[2]
-    line = re.search(r"zebram plan --map (.*) --svg >", (root / "docs/maps.md").read_text())[1]
+    page = (root / "docs/reference/maps.md").read_text()
+    line = re.search(r"zebram plan --map (.*) --svg >", page)[1]
     picture = run(zebram, line + " --svg").stdout
     assert picture == (root / "docs/plan.svg").read_text()
 

@@ -124,7 +124,7 @@ enum outcome device_up(const struct pci_address *address, const struct manifest 
 	set_override(address->text, "");
 	if (err == ZSD_BAD_PROFILE)
 		return bad_input(
-			"profile '%s' is unknown, or unfit for swap; use default or paper, or see docs/store.md",
+			"profile '%s' is unknown, or unfit for swap; use default or paper, or see docs/reference/store.md",
 			settings->profile);
 	return refuse("PCI device %s: the driver failed: %s; dmesg says why", address->text,
 		      strerror(-err));
