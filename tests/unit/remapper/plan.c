@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "../rounds.h"
 #include "helpers.h"
 #include "remapper/isolation.h"
 #include "remapper/plan.h"
@@ -141,7 +142,7 @@ static void every_profile_stays_isolated(void **state)
 
 	for (size_t i = 0; map_profiles[i].name; i++) {
 		load(&machine.map, map_profiles[i].name, boards[i % ARRAY_SIZE(boards)]);
-		churn(i, 14);
+		churn(i, rounds_of(7, 14));
 	}
 }
 
@@ -218,7 +219,7 @@ static void a_worn_pool_still_fills(void **state)
 
 		load_synthetic(&machine.map, shift, 36 - shift, "");
 		power_on(4 * GIB, 64 * GIB);
-		for (int round = 0; round < 1000; round++)
+		for (unsigned int round = 0; round < rounds_of(100, 1000); round++)
 			if (!start(fenced((1 + random_below(&seed, 8)) * GIB)))
 				stop(random_below(&seed, machine.layout.domain_count));
 		while (start(fenced(GIB)))

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Seeded corruptions of every kind, made in guard memory and read through the store. */
+#include "../rounds.h"
 #include "harness.h"
 #include "record.h"
 
@@ -128,16 +129,16 @@ static void expect_no_wrong_bytes(const char *profile, unsigned int count)
 	assert_true(tally.refused >= count / 5 * 2);
 }
 
-static void a_million_corruptions_never_give_wrong_bytes(void **state)
+static void corruptions_never_give_wrong_bytes(void **state)
 {
-	expect_no_wrong_bytes("default", 1000000);
+	expect_no_wrong_bytes("default", rounds_of(30000, 1000000));
 }
 
 static void no_other_profile_for_swap_gives_any(void **state)
 {
 	for (unsigned int i = 1; zint_profile_at(i); i++)
 		if (zint_profile_is_safe(zint_profile_at(i)))
-			expect_no_wrong_bytes(zint_profile_at(i)->name, 5000);
+			expect_no_wrong_bytes(zint_profile_at(i)->name, rounds_of(2000, 5000));
 }
 
 static void the_profiles_without_a_check_do(void **state)
@@ -150,7 +151,7 @@ static void the_profiles_without_a_check_do(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_million_corruptions_never_give_wrong_bytes),
+		cmocka_unit_test(corruptions_never_give_wrong_bytes),
 		cmocka_unit_test(no_other_profile_for_swap_gives_any),
 		cmocka_unit_test(the_profiles_without_a_check_do),
 	};

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Seeded random requests, held against a plain array. */
+#include "../rounds.h"
 #include "harness.h"
 
 #define THREADS 4
@@ -123,7 +124,7 @@ static void run(u32 threads, u32 workers, u32 cache_pages, u32 slots)
 			.seed = cache_pages * THREADS + i,
 			.first = SHARED_SLOTS + i,
 			.step = threads,
-			.rounds = 3000,
+			.rounds = rounds_of(500, 3000),
 			.may_fill_up = slots,
 		};
 		assert_int_equal(pthread_create(&clients[i].thread, NULL, run_client, &clients[i]),
