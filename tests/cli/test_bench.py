@@ -5,7 +5,6 @@ import json
 import os
 import random
 import sys
-from collections import Counter
 
 import pytest
 
@@ -39,7 +38,7 @@ def table(*pages):
 def measured_pages(tables):
     for path in tables:
         for line in path.read_text().splitlines():
-            yield {int(word[:-1]) // 8 for word in line.split()}
+            yield [int(word[:-1]) for word in line.split()]
 
 
 @pytest.mark.parametrize("options", [[], ["--compressed"]])
@@ -48,13 +47,13 @@ def test_default_repairs_every_measured_page(flips, tables, options):
     assert flips(*tables, *options) == verdicts(repaired=count) and count
 
 
-def test_no_packing_puts_too_many_measured_flips_in_one_code_word(tables):
-    """With n lanes, a code word is every n-th byte of at most 144 n, wherever its record starts."""
-    for places in (sorted(page) for page in measured_pages(tables) if len(page) > 8):
-        for lanes in range(1, 33):
-            for start in places:
-                inside = (at % lanes for at in places if start <= at < start + 144 * lanes)
-                assert max(Counter(inside).values()) <= 8
+def test_the_worst_measured_pages_are_repaired_however_records_are_packed(flips, tables):
+    """Short records have fewer code words to share the flips. Each line gets a new packing."""
+    worst = [page for page in measured_pages(tables) if len({bit // 8 for bit in page}) > 8] * 40
+    pages = table(*worst)
+    assert flips("-", "--compressed", stdin=pages) == verdicts(repaired=len(worst))
+    # The control: some of these packings are too much for half the parity.
+    assert flips("-", "--compressed", "--profile", "light", stdin=pages)["lost"] > 0
 
 
 def test_paper_loses_pages_measured_on_ddr5(flips, tables):
