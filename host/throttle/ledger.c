@@ -219,22 +219,22 @@ static void write_member(GKeyFile *file, const struct tenant *tenant, const stru
 	g_key_file_set_string(file, section, "l3s", l3s);
 }
 
-static bool load(Ledger *ledger, GError **error)
+static bool load(Ledger *ledger, const char *path, GError **error)
 {
 	g_autoptr(GKeyFile) file = g_key_file_new();
 	g_auto(GStrv) sections = NULL;
 	bool good;
 
-	if (!ledger_exists())
+	if (!g_file_test(path, G_FILE_TEST_EXISTS))
 		return true;
-	good = g_key_file_load_from_file(file, LEDGER_PATH, G_KEY_FILE_NONE, NULL);
+	good = g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, NULL);
 	if (g_key_file_get_integer(file, "ledger", "version", NULL) > VERSION)
-		return refuse(error, LEDGER_PATH ": a newer zebram wrote it; upgrade zebram");
+		return refuse(error, "%s: a newer zebram wrote it; upgrade zebram", path);
 	sections = g_key_file_get_groups(file, NULL);
 	for (char **section = sections; good && *section; section++)
 		good = g_str_equal(*section, "ledger") || read_member(ledger, file, *section);
 	return good ||
-	       refuse(error, LEDGER_PATH ": damaged; stop what is throttled, then remove the file");
+	       refuse(error, "%s: damaged; stop what is throttled, then remove the file", path);
 }
 
 bool ledger_exists(void)
@@ -267,18 +267,32 @@ static bool take_lock(Ledger *ledger, int lock, GError **error)
 	return true;
 }
 
-Ledger *ledger_open(int lock, GError **error)
+static Ledger *ledger_new(void)
 {
-	g_autoptr(Ledger) ledger = g_new0(Ledger, 1);
+	Ledger *ledger = g_new0(Ledger, 1);
 
 	ledger->lock = -1;
 	ledger->tenants = g_ptr_array_new_with_free_func(tenant_free);
+	return ledger;
+}
+
+Ledger *ledger_read(const char *path, GError **error)
+{
+	g_autoptr(Ledger) ledger = ledger_new();
+
+	return load(ledger, path, error) ? g_steal_pointer(&ledger) : NULL;
+}
+
+Ledger *ledger_open(int lock, GError **error)
+{
+	g_autoptr(Ledger) ledger = ledger_new();
+
 	if (lock == LOCK_EX && !resctrl_mount(error))
 		return NULL;
 	if (!take_lock(ledger, lock, error))
 		return NULL;
 	ledger->resctrl = resctrl_open(RESCTRL_ROOT, lock, error);
-	if (!ledger->resctrl || !load(ledger, error))
+	if (!ledger->resctrl || !load(ledger, LEDGER_PATH, error))
 		return NULL;
 	prune(ledger);
 	return g_steal_pointer(&ledger);

@@ -42,6 +42,9 @@ bool ledger_exists(void);
 /* Whether the file lists the VM @id, alive or not. Takes no lock and needs no resctrl. */
 bool ledger_lists(const char *id);
 
+/* All that the file @path lists, alive or not. Takes no lock and needs no resctrl. */
+Ledger *ledger_read(const char *path, GError **error);
+
 /* Locks the ledger and resctrl, which LOCK_EX also mounts. Leaves out members that have ended. */
 Ledger *ledger_open(int lock, GError **error);
 bool ledger_save(const Ledger *ledger, GError **error);

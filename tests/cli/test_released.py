@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""What each release wrote still opens. The files under released/ are added to, never changed."""
+"""What each release wrote still opens. The files under released/ are added to, never changed.
+
+tests/unit/host/released.c opens the labels and the throttle ledger.
+"""
 
 import json
 import xml.etree.ElementTree as ET

@@ -3,3 +3,7 @@ unit_tests += {'live-xml': {'sources': files('test_live_xml.c'), 'dependencies':
 fuzz_targets += {'xml': {'sources': files('../../fuzz/xml.c'), 'dependencies': host}}
 unit_tests += {'place': {'sources': files('test_place.c'), 'dependencies': host}}
 unit_tests += {'throttle': {'sources': files('throttle.c'), 'dependencies': host}}
+
+released = declare_dependency(
+  compile_args: '-DRELEASED="@0@"'.format(meson.project_source_root() / 'tests/cli/released'))
+unit_tests += {'released': {'sources': files('released.c'), 'dependencies': [host, released]}}
