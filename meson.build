@@ -24,6 +24,7 @@ add_project_arguments(
 json_c = dependency('json-c')
 threads = dependency('threads')
 
+subdir('input')
 subdir('remapper')
 subdir('kvm-module')
 subdir('integrity')

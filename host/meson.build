@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-host_deps = [dependency('glib-2.0'), dependency('libxml-2.0'), json_c, remapper, zebram_uapi]
+host_deps = [dependency('libxml-2.0'), input, json_c, remapper, zebram_uapi]
 host_sources = []
 
 # A folder includes only those on earlier lines. scripts/lint reads the order from here.

@@ -12,5 +12,5 @@ libremapper = static_library('remapper', profile_table,
   'checker/sweep.c',
   'planner/account.c', 'planner/neighbours.c', 'planner/plan.c', 'planner/region.c',
   'planner/rowset.c', 'planner/space.c', 'planner/stripes.c',
-  include_directories: remapper_include, dependencies: json_c, pic: true)
+  include_directories: remapper_include, dependencies: [input_size, json_c], pic: true)
 remapper = declare_dependency(link_with: libremapper, include_directories: remapper_include)

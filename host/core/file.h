@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reading, removing and locking files. */
+/* Replacing, removing and locking files, and reading those of the kernel. */
 #ifndef ZEBRAM_CORE_FILE_H
 #define ZEBRAM_CORE_FILE_H
 
@@ -7,21 +7,16 @@
 #include <unistd.h>
 
 #include "core/error.h"
-
-/* The bytes of @path, or of standard input for "-". More than @limit is bad input. */
-GString *file_read(const char *path, size_t limit, GError **error);
-
-/* As file_read(), for text: UTF-16 becomes UTF-8, a BOM goes, and every line ends in LF. */
-GString *file_read_text(const char *path, size_t limit, GError **error);
+#include "input/file.h"
 
 /* A short kernel file without the white space around it, or NULL if it cannot be read. */
 char *file_read_value(const char *path);
 
-/* "standard input" for "-", else @path. */
-const char *file_title(const char *path);
-
 /* Refuses with @path, errno and @remedy. */
 bool file_failed(const char *path, const char *remedy, GError **error);
+
+/* Replaces @path atomically, with a file that all can read. */
+bool file_replace(const char *path, const char *text, size_t length, GError **error);
 
 /* Removes a file or an empty directory, if there is one. */
 bool file_remove(const char *path, GError **error);

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-host_sources += files('error.c', 'file.c', 'idset.c', 'json.c', 'keyfile.c', 'process.c', 'size.c', 'tasks.c')
+host_sources += files('error.c', 'file.c', 'idset.c', 'json.c', 'process.c', 'size.c', 'tasks.c')

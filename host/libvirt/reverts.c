@@ -18,7 +18,6 @@
 
 #include "core/file.h"
 #include "libvirt/reverts.h"
-#include "core/keyfile.h"
 
 /* hook.in and the package's postrm know these paths too. */
 #define DEFINITIONS "/etc/libvirt/qemu"
@@ -122,7 +121,7 @@ static void write_note(const struct vm *definition)
 	text = g_strdup_printf("[snapshots]\nchanged=%" G_GINT64_FORMAT "\nunhardened=%d\n",
 			       snapshots.changed, snapshots.unhardened);
 	g_mkdir_with_parents(NOTES, 0755);
-	if (!settings_write(path, text, strlen(text), &error))
+	if (!file_replace(path, text, strlen(text), &error))
 		notice("a revert of '%s' may go unnoticed: %s", definition->name, error->message);
 }
 

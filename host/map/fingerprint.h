@@ -9,7 +9,7 @@
 char *fingerprint_of(const Facts *facts);
 char *fingerprint_of_host(void);
 
-/* A parser for settings_parse(), into a char *. */
+/* A parser for keyfile_parse(), into a char *. */
 bool fingerprint_parse(const char *where, const char *value, void *target, GError **error);
 
 /*

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "core/file.h"
-#include "core/keyfile.h"
 #include "core/size.h"
+#include "input/keyfile.h"
 #include "map/fingerprint.h"
 #include "map/load.h"
 #include "pool/config.h"
@@ -54,15 +54,15 @@ static bool parse_pool_range(const char *where, const char *value, void *target,
 
 bool config_parse(const char *title, const char *text, struct config *config, GError **error)
 {
-	const struct setting settings[] = {
-		{ "map", setting_text, &config->map_spec, .required = true },
+	const struct keyfile_key keys[] = {
+		{ "map", keyfile_text, &config->map_spec, .required = true },
 		{ "fingerprint", fingerprint_parse, &config->fingerprint, .repeats = false },
 		{ "pool-size", parse_pool_size, &config->pool_bytes, .repeats = false },
 		{ "pool-range", parse_pool_range, &config->pool_ranges, .repeats = true },
 		{ 0 },
 	};
 
-	return settings_parse(title, text, CONFIG_VERSION, settings, error);
+	return keyfile_parse(title, text, CONFIG_VERSION, keys, error);
 }
 
 /* A map file's name must mean the same wherever a command runs. */
@@ -245,8 +245,8 @@ bool config_save(const char *path, const struct config *config, GError **error)
 	if (g_file_get_contents(path, &old, &old_length, NULL)) {
 		if (!strcmp(old, text))
 			return true;
-		if (!settings_write(backup, old, old_length, error))
+		if (!file_replace(backup, old, old_length, error))
 			return false;
 	}
-	return settings_write(path, text, strlen(text), error);
+	return file_replace(path, text, strlen(text), error);
 }

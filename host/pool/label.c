@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/error.h"
+#include "input/keyfile.h"
 #include "pool/label.h"
-#include "core/keyfile.h"
 
 #define LABEL_VERSION 1
 
@@ -40,17 +41,17 @@ static bool parse_escaped(const char *where, const char *value, void *target, GE
 bool label_parse(const char *domain, const char *text, struct label *label, GError **error)
 {
 	g_autofree char *title = g_strdup_printf("label of domain %s", domain);
-	const struct setting settings[] = {
+	const struct keyfile_key keys[] = {
 		{ "policy", label_parse_policy, &label->policy, .required = true },
-		{ "guard-rows", setting_number, &label->guard_rows, .required = true },
-		{ "fence-rows", setting_number, &label->fence_rows, .required = true },
-		{ "map", setting_text, &label->map, .required = true },
+		{ "guard-rows", keyfile_number, &label->guard_rows, .required = true },
+		{ "fence-rows", keyfile_number, &label->fence_rows, .required = true },
+		{ "map", keyfile_text, &label->map, .required = true },
 		{ "vm", parse_escaped, &label->vm, .required = false },
 		{ 0 },
 	};
 
 	*label = (struct label){ 0 };
-	return settings_parse(title, text, LABEL_VERSION, settings, error);
+	return keyfile_parse(title, text, LABEL_VERSION, keys, error);
 }
 
 void label_clear(struct label *label)

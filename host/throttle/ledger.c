@@ -6,7 +6,6 @@
 
 #include "core/file.h"
 #include "core/tasks.h"
-#include "core/keyfile.h"
 #include "throttle/l3.h"
 #include "throttle/ledger.h"
 
@@ -317,7 +316,7 @@ bool ledger_save(const Ledger *ledger, GError **error)
 			write_member(file, tenant, tenant->members->pdata[m]);
 	}
 	text = g_key_file_to_data(file, NULL, NULL);
-	return settings_write(LEDGER_PATH, text, strlen(text), error);
+	return file_replace(LEDGER_PATH, text, strlen(text), error);
 }
 
 void ledger_close(Ledger *ledger)

@@ -3,7 +3,7 @@
 
 #include "core/file.h"
 #include "core/size.h"
-#include "core/keyfile.h"
+#include "input/keyfile.h"
 #include "throttle/threat.h"
 
 #define VERSION 1
@@ -98,16 +98,16 @@ bool threat_read(const char *path, struct threat *threat, GError **error)
 {
 	g_autoptr(GString) text = file_read_text(path, MAX_FILE_BYTES, error);
 	g_auto(ThreatWords) words = { 0 };
-	const struct setting settings[] = {
-		{ .key = "dram", .parse = setting_text, .target = &words.dram },
-		{ .key = "threshold", .parse = setting_text, .target = &words.threshold },
-		{ .key = "aggressors", .parse = setting_text, .target = &words.aggressors },
-		{ .key = "refresh-ms", .parse = setting_text, .target = &words.refresh_ms },
+	const struct keyfile_key keys[] = {
+		{ .name = "dram", .parse = keyfile_text, .target = &words.dram },
+		{ .name = "threshold", .parse = keyfile_text, .target = &words.threshold },
+		{ .name = "aggressors", .parse = keyfile_text, .target = &words.aggressors },
+		{ .name = "refresh-ms", .parse = keyfile_text, .target = &words.refresh_ms },
 		{ 0 },
 	};
 
 	*threat = (struct threat){ 0 };
-	if (!text || !settings_parse(file_title(path), text->str, VERSION, settings, error))
+	if (!text || !keyfile_parse(file_title(path), text->str, VERSION, keys, error))
 		return false;
 	if (threat_resolve(threat, &words, error))
 		return true;
@@ -165,5 +165,5 @@ bool threat_save(const char *tenant, const struct threat *threat, GError **error
 		return true;
 	text = g_strdup_printf("version = %d\nthreshold = %u\naggressors = %u\nrefresh-ms = %u\n",
 			       VERSION, threat->threshold, threat->aggressors, threat->refresh_ms);
-	return settings_write(path, text, strlen(text), error);
+	return file_replace(path, text, strlen(text), error);
 }

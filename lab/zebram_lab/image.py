@@ -40,6 +40,9 @@ PACKAGES = [
     "util-linux",
 ]
 
+# ICU's package is named after its version. On Debian 12, libxml2 brings it along.
+_ICU = {"trixie": ["libicu76"]}
+
 # libvirt probes every emulator and starts every driver that it finds, at seconds apiece.
 _LEFT_OUT = (
     "/usr/share/doc/*",
@@ -72,7 +75,7 @@ class Image:
 
 
 def root_image(extra_packages: Iterable[str] = ()) -> Image:
-    packages = sorted({*PACKAGES, *extra_packages})
+    packages = sorted({*PACKAGES, *_ICU.get(apt.suite(), ()), *extra_packages})
 
     def build(folder: Path) -> None:
         _bootstrap(packages, folder)

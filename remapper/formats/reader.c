@@ -6,11 +6,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "input/size.h"
 #include "remapper/bits.h"
 #include "remapper/formats/reader.h"
 #include "remapper/forms.h"
 
-#define UTF8_BOM "\xef\xbb\xbf"
 #define UTF8_NO_BREAK_SPACE "\xc2\xa0"
 #define BLANK_MAP ((struct map){ .board = MAP_BOARD_UNKNOWN, .features = VIEW_ALL_FEATURES })
 
@@ -95,24 +95,10 @@ int reader_add_mask(struct map *map, enum map_field field, uint64_t mask, unsign
 
 int reader_number(const char *word, int base, uint64_t *value, struct remap_error *error)
 {
-	static const char units[] = "kmgt";
-	unsigned int shift = 0;
-	const char *unit;
-	char *rest;
-
-	errno = 0;
-	*value = strtoull(word, &rest, strncasecmp(word, "0x", 2) ? base : 16);
-	rest += strspn(rest, " \t");
-	unit = *rest ? strchr(units, tolower((unsigned char)*rest)) : NULL;
-	if (unit) {
-		shift = 10 * (unit - units + 1);
-		rest += strcasecmp(rest + 1, "ib") ? 1 : 3;
-	}
-	if (!isdigit((unsigned char)*word) || *rest || errno || *value > UINT64_MAX >> shift)
+	if (size_read(word, base, value))
 		return remap_fail(
 			error, EINVAL,
 			"'%.40s' is not a 64-bit number; write it like 6, 0xdf200000 or 16G", word);
-	*value <<= shift;
 	return 0;
 }
 
@@ -137,16 +123,17 @@ int reader_add_xor(struct map *map, uint64_t test, uint64_t flip, struct remap_e
 	return reader_add_remap(map, (struct view_step){ STEP_XOR, test, flip }, error);
 }
 
-/* Drops the BOM that editors add, and the odd spaces and code fences pasted from web pages. */
+/* Text pasted from a web page has no-break spaces and code fences. A fence becomes a comment. */
 static void copy_plain(char *to, const char *from)
 {
-	if (!strncmp(from, UTF8_BOM, strlen(UTF8_BOM)))
-		from += strlen(UTF8_BOM);
 	while (*from) {
-		bool no_break = !strncmp(from, UTF8_NO_BREAK_SPACE, strlen(UTF8_NO_BREAK_SPACE));
-
-		*to++ = no_break ? ' ' : strncmp(from, "```", 3) ? *from : '#';
-		from += no_break ? strlen(UTF8_NO_BREAK_SPACE) : 1;
+		if (!strncmp(from, UTF8_NO_BREAK_SPACE, strlen(UTF8_NO_BREAK_SPACE))) {
+			*to++ = ' ';
+			from += strlen(UTF8_NO_BREAK_SPACE);
+		} else {
+			*to++ = strncmp(from, "```", 3) ? *from : '#';
+			from++;
+		}
 	}
 }
 

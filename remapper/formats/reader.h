@@ -40,7 +40,7 @@ const char *reader_skip(const char *text);
 /* Cuts the white space off both ends, in place. */
 char *reader_trim(char *text);
 
-/* A whole @word: an integer as strtoull() reads it in @base, then K, M, G or T. */
+/* size_read() of @word, with an error for the user. */
 int reader_number(const char *word, int base, uint64_t *value, struct remap_error *error);
 
 int reader_add_remap(struct map *map, struct view_step step, struct remap_error *error);

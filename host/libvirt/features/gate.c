@@ -18,7 +18,6 @@
 #include "libvirt/feature.h"
 #include "libvirt/journal.h"
 #include "libvirt/qemu.h"
-#include "core/keyfile.h"
 
 #define GATE_NAME "opt/zebram/gate"
 #define PASS_NAME "opt/zebram/pass"
@@ -108,7 +107,7 @@ static pid_t wait_for_qemu(const struct vm *vm, ino_t inode)
 static bool admit(const struct vm *vm, pid_t qemu, GError **error)
 {
 	return features_launched(vm, qemu, error) && file_remove(vm->names.pass, error) &&
-	       settings_write(vm->names.pass, "1", 1, error);
+	       file_replace(vm->names.pass, "1", 1, error);
 }
 
 static G_NORETURN void keep(const struct vm *vm, ino_t gate)
