@@ -26,5 +26,6 @@ store_dep = declare_dependency(
   dependencies: integrity_dep)
 
 subdir('bench')
+subdir('command')
 subdir('kernel')
 subdir('swapd')

@@ -1,33 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <ctype.h>
+#include <stdio.h>
 
 #include "flip-table.h"
 
 #define PAGE_BITS (8 * ZINT_PAGE_SIZE)
-#define UTF32_ZEROS 6 /* in a row, at most: a file of nothing else is no text */
 
-/* A table is ASCII, so it is enough to drop byte order marks and the zeros of wide encodings. */
-static int next_byte(struct flip_table *table)
-{
-	unsigned int dropped = 0;
-	int c;
-
-	do
-		c = getc_unlocked(table->file);
-	while ((!c || (!table->last && c != EOF && strchr("\xef\xbb\xbf\xfe\xff", c))) &&
-	       dropped++ <= UTF32_ZEROS);
-	return c;
-}
-
-/* Any line ending comes out as one '\n'. */
 static int next_character(struct flip_table *table)
 {
-	int c = next_byte(table);
-
-	if (c == '\n' && table->last == '\r')
-		c = next_byte(table);
-	table->last = c;
-	return c == '\r' ? '\n' : c;
+	if (table->offset == table->text->len)
+		return EOF;
+	return (unsigned char)table->text->str[table->offset++];
 }
 
 static bool ends_line(int c)
@@ -77,7 +60,7 @@ int flip_table_next(struct flip_table *table, u8 *mask)
 {
 	int found = 0;
 
-	while (!found && table->last != EOF)
+	while (!found && table->offset < table->text->len)
 		found = read_line(table, mask);
-	return ferror(table->file) ? -EIO : found;
+	return found;
 }

@@ -6,19 +6,19 @@
 #ifndef ZEBRAM_BENCH_FLIP_TABLE_H
 #define ZEBRAM_BENCH_FLIP_TABLE_H
 
-#include <stdio.h>
+#include <glib.h>
 
 #include "profile.h"
 
 struct flip_table {
-	FILE *file;
-	unsigned long line; /* the last one read */
-	int last;	    /* character */
+	const GString *text; /* after text_decode() */
+	size_t offset;	     /* of the next character */
+	unsigned long line;  /* the last one read */
 };
 
 /*
  * Sets the next page's flips in @mask, ZINT_PAGE_SIZE bytes that start as
- * zeros. Returns 1, 0 at the end, -EINVAL for a bad line, or -EIO.
+ * zeros. Returns 1, 0 at the end, or -EINVAL for a bad line.
  */
 int flip_table_next(struct flip_table *table, u8 *mask);
 

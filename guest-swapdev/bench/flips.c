@@ -2,10 +2,15 @@
 /* zebram-bench flips: damages records where they lie in guard memory, and reads them back. */
 #include <err.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "bench.h"
 #include "flip-table.h"
+#include "input/file.h"
+#include "input/size.h"
+
+#define MAX_TABLE_BYTES GIB
 #include "record.h"
 
 #define GUARD_PAGES 8192 /* enough that lines cool before they are used again */
@@ -111,21 +116,20 @@ static void replay_mask(struct replay *replay, size_t bytes)
 
 static void replay_table(struct replay *replay, const char *path)
 {
-	struct flip_table table = { .file = strcmp(path, "-") ? fopen(path, "re") : stdin };
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GString) text = file_read(path, MAX_TABLE_BYTES, &error);
+	struct flip_table table = { .text = text };
 	int found;
 
-	if (!table.file)
-		err(EXIT_BAD_INPUT, "%s", path);
+	if (!text)
+		errx(EXIT_BAD_INPUT, "%s", error->message);
+	text_decode(text);
 	while ((found = flip_table_next(&table, replay->mask)) > 0)
 		replay_mask(replay, ZSTORE_PAGE_SIZE);
-	if (found == -EIO)
-		err(EXIT_BAD_INPUT, "%s", path);
 	if (found)
 		errx(EXIT_BAD_INPUT,
 		     "%s:%lu: not a list of flips; give bit offsets from 0 to 32767, such as '915- 2931+'",
 		     path, table.line);
-	if (table.file != stdin)
-		fclose(table.file);
 }
 
 /* These fall on the parity too. */

@@ -2,7 +2,7 @@
 flip_table_dep = declare_dependency(
   sources: files('flip-table.c'),
   include_directories: include_directories('.'),
-  dependencies: integrity_dep)
+  dependencies: [input, integrity_dep])
 
 executable('zebram-bench',
   files('capture.c', 'flips.c', 'main.c', 'rig.c', 'store.c', 'timing.c'),

@@ -17,23 +17,3 @@ foreach name : ['Kbuild', 'dkms.conf']
   configure_file(input: name + '.in', output: name, install_dir: swap_module_dir,
     configuration: {'objects': ' '.join(swap_module_objects), 'version': meson.project_version()})
 endforeach
-
-swap_config_dir = get_option('prefix') / get_option('sysconfdir') / 'zebram'
-swap_manifest = declare_dependency(
-  sources: files('command/keyfile.c', 'command/manifest.c', 'command/util.c'),
-  include_directories: include_directories('command'))
-swap_mtrr = declare_dependency(
-  sources: files('command/mtrr.c', 'command/util.c'),
-  include_directories: include_directories('command'))
-
-executable('zebram-swap',
-  files('command/device.c', 'command/main.c', 'command/mtrr.c', 'command/settings.c',
-    'command/status.c', 'command/swap.c'),
-  c_args: '-DCONFIG_FILE="@0@"'.format(swap_config_dir / 'swap.conf'),
-  implicit_include_directories: false, dependencies: [json_c, swap_manifest],
-  install: true, install_dir: get_option('sbindir'))
-
-install_data('swap.conf', install_dir: swap_config_dir)
-configure_file(input: 'zebram-swap.service.in', output: 'zebram-swap.service',
-  configuration: {'sbindir': get_option('prefix') / get_option('sbindir')},
-  install_dir: get_option('prefix') / 'lib/systemd/system')

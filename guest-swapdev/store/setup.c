@@ -111,7 +111,9 @@ static int create_parts(struct zstore *store)
 	if (!err)
 		err = zstore_cache_init(&store->cache, min(config->cache_pages, layout->slots),
 					allocator);
-	return err ?: create_workers(store);
+	if (!err)
+		err = create_workers(store);
+	return err;
 }
 
 int zstore_create(struct zstore **out, const struct zstore_config *config)

@@ -143,8 +143,10 @@ int zint_backend_create(struct zint_backend **created, const struct zint_profile
 	backend->profile = profile;
 	backend->allocator = allocator;
 	err = prepare_compression(backend);
-	err = err ?: prepare_check(backend);
-	err = err ?: prepare_cipher(backend, key);
+	if (!err)
+		err = prepare_check(backend);
+	if (!err)
+		err = prepare_cipher(backend, key);
 	if (err)
 		zint_backend_destroy(backend);
 	else

@@ -61,6 +61,22 @@ def test_spelling_does_not_matter(read, content):
     assert read(content) == read(GOOD)
 
 
+@pytest.mark.parametrize("size", ["1GB", "1 gb", "1GiB", "1.0G", "0x40000000", "1073741824 B"])
+def test_a_size_is_read_as_people_type_it(read, size):
+    assert read(GOOD.replace("1G", size)) == read(GOOD)
+
+
+def test_a_maps_parameters_take_the_same_sizes(read):
+    typed = read(GOOD.replace(MAP, MAP.replace("8G", "8GB").replace("2G", "1.75 gib")))
+    assert typed["map_identity"] == read(GOOD.replace("2G", "1792M"))["map_identity"]
+
+
+@pytest.mark.parametrize("size", ["1.024M", "1,5G", "1.G", "1GG", "-1G", "0x1.8G", "16777216T"])
+def test_a_doubtful_size_is_refused(config, path, size):
+    path.write_text(GOOD.replace("1G", size))
+    assert f"pool-size: '{size}'" in config(status=2).stderr
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

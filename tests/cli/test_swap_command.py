@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-SOURCE = Path(__file__).parents[2] / "guest-swapdev/kernel"
+SOURCE = Path(__file__).parents[2] / "guest-swapdev/command"
 MANIFEST_FILE = "sys/firmware/qemu_fw_cfg/by_name/opt/zebram/manifest/raw"
 CONFIG_FILE = "etc/zebram/swap.conf"
 OURS = "sys/devices/pci0000:00/0000:00:02.0/0000:05:00.0/0000:06:1f.0"
@@ -15,7 +15,7 @@ MANIFEST = (
     "version=1\npci_path=02.0/00.0/1f.0\nguard_bytes=268435456\nline_budget=8\nwindow_ms=64\n"
 )
 CONFIG = "# mine\nversion=1\nprofile=paper\ncache-size=8M\nsize=150%\npriority=100\n"
-STATS = re.findall(r"^\tX\((\w+),", (SOURCE / "interface.h").read_text(), re.MULTILINE)
+STATS = re.findall(r"^\tX\((\w+),", (SOURCE / "../kernel/interface.h").read_text(), re.MULTILINE)
 
 SAVED_OTHERWISE = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -135,6 +135,18 @@ def test_options_override_the_file(vm):
     plan = vm.plan("--cache-size", "4 MiB")
     assert (plan["profile"], plan["priority"]) == ("paper", "100")
     assert (int(plan["cache_bytes"]), int(plan["size_bytes"])) == (4 << 20, 384 << 20)
+
+
+@pytest.mark.parametrize("size", ["1.5G", "1.50 gb", "1536MB", "1536 Mi", "600 %"])
+def test_a_size_is_read_as_people_type_it(vm, size):
+    assert int(vm.plan("--size", size)["size_bytes"]) == 1536 << 20
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16-le", "utf-32"])
+def test_a_short_file_needs_no_version_and_no_space_before_a_comment(vm, encoding):
+    vm.write(CONFIG_FILE, "priority=7#né".encode(encoding))
+    vm.write(MANIFEST_FILE, MANIFEST + "\0")
+    assert vm.plan()["priority"] == "7"
 
 
 def test_the_shipped_file_shows_the_defaults(vm):

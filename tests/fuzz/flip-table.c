@@ -3,19 +3,19 @@
 #include <stdlib.h>
 
 #include "flip-table.h"
+#include "input/file.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	struct flip_table table = { .file = size ? fmemopen((void *)data, size, "r") : NULL };
+	g_autoptr(GString) text = g_string_new_len((const char *)data, size);
+	struct flip_table table = { .text = text };
 	u8 mask[ZINT_PAGE_SIZE] = { 0 };
 
-	if (!table.file)
-		return 0;
+	text_decode(text);
 	while (flip_table_next(&table, mask) > 0)
 		if (!size--)
 			abort();
-	fclose(table.file);
 	return 0;
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The guest's reader of key=value files, and the manifest that it yields. */
+/* The decoder of text, the reader of key=value files, and the manifest that they yield. */
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "input/file.h"
 #include "manifest.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
@@ -20,14 +21,15 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	g_autoptr(GString) text = g_string_new_len((const char *)data, size);
 	struct manifest manifest;
-	struct keyfile file;
 
-	if (keyfile_parse(&file, "input", data, size) || manifest_parse(&manifest, &file))
+	text_decode(text);
+	if (manifest_parse(&manifest, "input", text->str))
 		return 0;
 	if (!manifest.guard_bytes)
 		return 0;
-	if (!manifest.hops || manifest.hops > MANIFEST_MAX_HOPS || !manifest.line_budget ||
+	if (!manifest.hops || manifest.hops > MANIFEST_MAX_HOPS || !manifest.line_limit ||
 	    !manifest.window_ms)
 		abort();
 	for (unsigned int i = 0; i < manifest.hops; i++)

@@ -32,7 +32,7 @@ void mtrr_allow_caching(uint64_t address)
 {
 	char text[4096] = "", *rest = text, *line;
 
-	file_read(MTRRS, text, sizeof(text) - 1);
+	file_read_into(MTRRS, text, sizeof(text) - 1);
 	while ((line = strsep(&rest, "\n"))) {
 		int reg = mtrr_in_the_way(line, address);
 

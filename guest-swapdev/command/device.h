@@ -3,9 +3,9 @@
 #ifndef ZEBRAM_SWAP_DEVICE_H
 #define ZEBRAM_SWAP_DEVICE_H
 
-#include "../interface.h"
+#include "../kernel/interface.h"
+#include "config.h"
 #include "manifest.h"
-#include "settings.h"
 
 #define DEVICE_NODE "/dev/" ZSD_DISK
 #define DEVICE_SYSFS "/sys/block/" ZSD_DISK
@@ -20,7 +20,7 @@ bool device_is_up(void);
 enum outcome device_find(const struct manifest *manifest, struct pci_address *address);
 
 enum outcome device_up(const struct pci_address *address, const struct manifest *manifest,
-		       const struct settings *settings);
+		       const struct config *config);
 enum outcome device_down(void);
 
 #endif

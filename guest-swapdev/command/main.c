@@ -15,7 +15,7 @@
 #include "swap.h"
 
 enum flag_id {
-	CONFIG = SETTINGS,
+	CONFIG = CONFIG_KEYS,
 	NO_SWAPON,
 	IF_PRESENT,
 	DRY_RUN,
@@ -27,7 +27,7 @@ enum flag_id {
 
 #define BIT(id) (1U << (id))
 
-static const struct setting flag_table[OPTIONS] = {
+static const struct option_spec flag_table[OPTIONS] = {
 	[CONFIG] = { "config", "FILE", CONFIG_FILE, "settings, as NAME=VALUE lines" },
 	[NO_SWAPON] = { "no-swapon", .help = "only create " DEVICE_NODE ", as for a benchmark" },
 	[IF_PRESENT] = { "if-present", .help = "succeed on a machine that has no guard memory" },
@@ -40,12 +40,15 @@ static const struct setting flag_table[OPTIONS] = {
 /* Each option's argument, "" if it takes none, or NULL if it was not given. */
 static const char *given[OPTIONS];
 
-static const struct setting *describe(unsigned int id)
+static const struct option_spec *describe(unsigned int id)
 {
-	return id < SETTINGS ? &setting_table[id] : &flag_table[id];
+	return id < CONFIG_KEYS ? &config_table[id] : &flag_table[id];
 }
 
-/* The lock lasts until we exit. */
+/*
+ * Takes the lock that keeps an enable and a disable from interleaving. Its descriptor is left open
+ * on purpose, so that the lock lasts until the process exits.
+ */
 static enum outcome begin_change(void)
 {
 	int fd;
@@ -62,30 +65,30 @@ static enum outcome begin_change(void)
 }
 
 static enum outcome print_plan(const struct pci_address *address, const struct manifest *manifest,
-			       const struct settings *settings)
+			       const struct config *config)
 {
 	printf("pci_device=%s\nguard_bytes=%" PRIu64 "\nline_budget=%" PRIu64 "\nwindow_ms=%" PRIu64
 	       "\n",
-	       address->text, manifest->guard_bytes, manifest->line_budget, manifest->window_ms);
+	       address->text, manifest->guard_bytes, manifest->line_limit, manifest->window_ms);
 	printf("profile=%s\ncache_bytes=%" PRIu64 "\nsize_bytes=%" PRIu64 "\npriority=%" PRIu64
 	       "\nswappiness=%" PRIu64 "\n",
-	       settings->profile, settings->cache_bytes, settings->size_bytes, settings->priority,
-	       settings->swappiness);
-	printf("scrub_seconds=%" PRIu64 "\n", settings->scrub_seconds);
+	       config->profile, config->cache_bytes, config->size_bytes, config->priority,
+	       config->swappiness);
+	printf("scrub_seconds=%" PRIu64 "\n", config->scrub_seconds);
 	return OK;
 }
 
 static enum outcome bring_up(const struct pci_address *address, const struct manifest *manifest,
-			     const struct settings *settings)
+			     const struct config *config)
 {
 	bool was_up = device_is_up();
-	enum outcome outcome = was_up ? OK : device_up(address, manifest, settings);
+	enum outcome outcome = was_up ? OK : device_up(address, manifest, config);
 
 	if (was_up)
 		say(DEVICE_NODE " is already up and keeps its settings; disable it to change them");
 	if (outcome || given[NO_SWAPON])
 		return outcome;
-	outcome = swap_start(settings->priority, settings->swappiness);
+	outcome = swap_start(config->priority, config->swappiness);
 	if (outcome && !was_up && !swap_stop())
 		device_down();
 	return outcome;
@@ -95,7 +98,7 @@ static enum outcome enable(void)
 {
 	struct pci_address address;
 	struct manifest manifest;
-	struct settings settings;
+	struct config config;
 	enum outcome outcome = manifest_load(&manifest);
 
 	if (outcome)
@@ -104,15 +107,19 @@ static enum outcome enable(void)
 		say("this machine has no guard memory, so nothing was changed; 'zebram harden' on its host gives it some");
 		return given[IF_PRESENT] ? OK : REFUSED;
 	}
-	outcome = settings_load(&settings, given[CONFIG], given, manifest.guard_bytes);
-	outcome = outcome ?: device_find(&manifest, &address);
+	outcome = config_load(&config, given[CONFIG], given, manifest.guard_bytes);
+	if (!outcome)
+		outcome = device_find(&manifest, &address);
 	if (outcome)
 		return outcome;
 	if (!given[NO_SWAPON] && zswap_enabled())
 		say("warning: zswap keeps swapped pages in safe RAM, ahead of the guard rows; boot with zswap.enabled=0");
 	if (given[DRY_RUN])
-		return print_plan(&address, &manifest, &settings);
-	return begin_change() ?: bring_up(&address, &manifest, &settings);
+		return print_plan(&address, &manifest, &config);
+	outcome = begin_change();
+	if (outcome)
+		return outcome;
+	return bring_up(&address, &manifest, &config);
 }
 
 static enum outcome disable(void)
@@ -122,15 +129,22 @@ static enum outcome disable(void)
 	if (!device_is_up() && !file_exists(STATE_DIR))
 		return OK;
 	outcome = begin_change();
-	outcome = outcome ?: swap_stop();
-	return outcome ?: device_down();
+	if (!outcome)
+		outcome = swap_stop();
+	if (!outcome)
+		outcome = device_down();
+	return outcome;
 }
 
 static enum outcome status(void)
 {
 	if (given[JSON] && given[PROMETHEUS])
 		return bad_input("--json and --prometheus exclude each other; give one");
-	return status_print(given[JSON] ? AS_JSON : given[PROMETHEUS] ? AS_PROMETHEUS : AS_TEXT);
+	if (given[JSON])
+		return status_print(AS_JSON);
+	if (given[PROMETHEUS])
+		return status_print(AS_PROMETHEUS);
+	return status_print(AS_TEXT);
 }
 
 static const struct command {
@@ -149,7 +163,7 @@ static void print_help(const struct command *command)
 	printf("zebram-swap %s%s\n  %s\n", command->name, command->options ? " [OPTIONS]" : "",
 	       command->help);
 	for (unsigned int id = 0; id < OPTIONS; id++) {
-		const struct setting *option = describe(id);
+		const struct option_spec *option = describe(id);
 
 		if (!(command->options & BIT(id)))
 			continue;

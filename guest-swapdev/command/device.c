@@ -40,7 +40,7 @@ static struct bar guard_bar(const char *device)
 	char text[2048] = "", *at = text;
 	uint64_t fields[3];
 
-	file_read(path_format("%s/resource", device).text, text, sizeof(text) - 1);
+	file_read_into(path_format("%s/resource", device).text, text, sizeof(text) - 1);
 	for (unsigned int i = 0; i < (ZSD_BAR + 1) * ARRAY_SIZE(fields); i++)
 		fields[i % ARRAY_SIZE(fields)] = strtoull(at, &at, 16);
 	return (struct bar){ fields[0], fields[0] ? fields[1] - fields[0] + 1 : 0 };
@@ -86,16 +86,24 @@ static int set_number(const char *parameter, uint64_t value)
 	return file_write(rooted(PARAMETERS "/%s", parameter), "%" PRIu64, value);
 }
 
-static int set_parameters(const struct manifest *manifest, const struct settings *settings)
+/* The module reads its parameters when a device is bound, so they must all be written first. */
+static int set_parameters(const struct manifest *manifest, const struct config *config)
 {
-	int err = file_write(PARAMETERS "/profile", "%s", settings->profile);
+	int err = file_write(PARAMETERS "/profile", "%s", config->profile);
 
-	err = err ?: set_number("guard_bytes", manifest->guard_bytes);
-	err = err ?: set_number("line_budget", manifest->line_budget);
-	err = err ?: set_number("window_ms", manifest->window_ms);
-	err = err ?: set_number("cache_bytes", settings->cache_bytes);
-	err = err ?: set_number("scrub_seconds", settings->scrub_seconds);
-	return err ?: set_number("size_bytes", settings->size_bytes);
+	if (!err)
+		err = set_number("guard_bytes", manifest->guard_bytes);
+	if (!err)
+		err = set_number("line_budget", manifest->line_limit);
+	if (!err)
+		err = set_number("window_ms", manifest->window_ms);
+	if (!err)
+		err = set_number("cache_bytes", config->cache_bytes);
+	if (!err)
+		err = set_number("scrub_seconds", config->scrub_seconds);
+	if (!err)
+		err = set_number("size_bytes", config->size_bytes);
+	return err;
 }
 
 static int set_override(const char *address, const char *driver)
@@ -104,20 +112,21 @@ static int set_override(const char *address, const char *driver)
 }
 
 enum outcome device_up(const struct pci_address *address, const struct manifest *manifest,
-		       const struct settings *settings)
+		       const struct config *config)
 {
 	int err;
 
 	if (!module_load(ZSD_MODULE))
 		return refuse(
 			"the zebram-swap module does not load; see 'dkms status' for this kernel, and dmesg for a refused signature");
-	err = set_parameters(manifest, settings);
+	err = set_parameters(manifest, config);
 	if (err)
 		return refuse(PARAMETERS ": %s; use a module and a command of the same version",
 			      strerror(-err));
 	mtrr_allow_caching(guard_bar(rooted(PCI_DEVICES "/%s", address->text)).start);
 	err = set_override(address->text, ZSD_DRIVER);
-	err = err ?: file_write(DRIVER "/bind", "%s", address->text);
+	if (!err)
+		err = file_write(DRIVER "/bind", "%s", address->text);
 	if (!err)
 		return OK;
 
@@ -125,7 +134,7 @@ enum outcome device_up(const struct pci_address *address, const struct manifest 
 	if (err == ZSD_BAD_PROFILE)
 		return bad_input(
 			"profile '%s' is unknown, or unfit for swap; use default or paper, or see docs/reference/store.md",
-			settings->profile);
+			config->profile);
 	return refuse("PCI device %s: the driver failed: %s; dmesg says why", address->text,
 		      strerror(-err));
 }
@@ -144,7 +153,8 @@ enum outcome device_down(void)
 			      strerror(errno));
 	err = file_write(DRIVER "/unbind", "%s", address.text);
 	close(fd);
-	err = err ?: set_override(address.text, "");
+	if (!err)
+		err = set_override(address.text, "");
 	if (err)
 		return refuse("PCI device %s: cannot unbind: %s; see dmesg", address.text,
 			      strerror(-err));

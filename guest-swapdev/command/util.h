@@ -3,9 +3,11 @@
 #ifndef ZEBRAM_SWAP_UTIL_H
 #define ZEBRAM_SWAP_UTIL_H
 
+#include <glib.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -38,12 +40,17 @@ struct path path_format(const char *format, ...) PRINTF(1);
 bool file_exists(const char *path);
 
 /* Reads up to @size bytes. Returns how many, or a negative errno. */
-ssize_t file_read(const char *path, void *buffer, size_t size);
+ssize_t file_read_into(const char *path, void *buffer, size_t size);
 
 /* Reads the first line, without its end. Returns 0 or a negative errno. */
 int file_read_line(const char *path, char *line, size_t size);
 
-/* One write, as sysfs needs. Returns 0 or a negative errno. */
+/* Reads the manifest or swap.conf into *@text, which the caller frees. */
+enum outcome file_load(const char *path, GString **text);
+
+bool number_parse(const char *text, uint64_t min, uint64_t max, uint64_t *number);
+
+/* Uses a single write(), as sysfs demands. Returns 0 or a negative errno. */
 int file_write(const char *path, const char *format, ...) PRINTF(2);
 
 /* Whether @module is in the kernel, after running modprobe if it was not. */

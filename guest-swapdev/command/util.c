@@ -8,7 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "input/file.h"
 #include "util.h"
+
+#define MAX_FILE_BYTES 16384
 
 const char *sysroot = "";
 
@@ -29,7 +32,7 @@ struct path path_format(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	/* A path cut short could name another file. The empty one names none. */
+	/* A truncated path could name another file, so return an empty one, which fails. */
 	if (vsnprintf(path.text, sizeof(path.text), format, args) >= (int)sizeof(path.text))
 		path.text[0] = '\0';
 	va_end(args);
@@ -41,7 +44,7 @@ bool file_exists(const char *path)
 	return access(path, F_OK) == 0;
 }
 
-ssize_t file_read(const char *path, void *buffer, size_t size)
+ssize_t file_read_into(const char *path, void *buffer, size_t size)
 {
 	FILE *file = fopen(path, "re");
 	ssize_t length;
@@ -57,11 +60,26 @@ ssize_t file_read(const char *path, void *buffer, size_t size)
 
 int file_read_line(const char *path, char *line, size_t size)
 {
-	ssize_t length = file_read(path, line, size - 1);
+	ssize_t length = file_read_into(path, line, size - 1);
 
 	line[length < 0 ? 0 : length] = '\0';
 	line[strcspn(line, "\n")] = '\0';
 	return length < 0 ? length : 0;
+}
+
+enum outcome file_load(const char *path, GString **text)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (access(path, R_OK) && errno == EACCES)
+		return refuse("%s: permission denied; run as root", path);
+	*text = file_read_text(path, MAX_FILE_BYTES, &error);
+	return *text ? OK : bad_input("%s", error->message);
+}
+
+bool number_parse(const char *text, uint64_t min, uint64_t max, uint64_t *number)
+{
+	return g_ascii_string_to_unsigned(text, 10, min, max, number, NULL);
 }
 
 int file_write(const char *path, const char *format, ...)

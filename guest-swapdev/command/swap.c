@@ -75,7 +75,10 @@ static enum outcome write_header(void)
 	return outcome;
 }
 
-/* The saved value is written first and once, so that it is always the admin's own. */
+/*
+ * Saves the old value before changing it, for a later disable. If a saved value exists, an earlier
+ * enable has made the change, and saving again would replace the admin's value with ours.
+ */
 static enum outcome set_swappiness(unsigned int swappiness)
 {
 	char old[16];
@@ -84,8 +87,10 @@ static enum outcome set_swappiness(unsigned int swappiness)
 	if (file_exists(SAVED_SWAPPINESS))
 		return OK;
 	err = file_read_line(SWAPPINESS, old, sizeof(old));
-	err = err ?: file_write(SAVED_SWAPPINESS, "%s\n", old);
-	err = err ?: file_write(SWAPPINESS, "%u\n", swappiness);
+	if (!err)
+		err = file_write(SAVED_SWAPPINESS, "%s\n", old);
+	if (!err)
+		err = file_write(SWAPPINESS, "%u\n", swappiness);
 	if (!err)
 		return OK;
 	unlink(SAVED_SWAPPINESS);
@@ -123,13 +128,16 @@ static int64_t meminfo_kib(const char *meminfo, const char *field)
 	return line ? strtoll(line + strlen(field), NULL, 10) : 0;
 }
 
-/* An estimate. Without it, swapoff would find out by filling RAM until the OOM killer ends it. */
+/*
+ * Estimates how much of what is swapped out would fit neither in RAM nor in other swap. Without
+ * this check, swapoff would find out by filling RAM until the OOM killer ends it.
+ */
 static int64_t shortfall_kib(const struct swap_state *swap)
 {
 	char meminfo[4096] = "";
 	int64_t other_swap;
 
-	if (file_read("/proc/meminfo", meminfo, sizeof(meminfo) - 1) < 0)
+	if (file_read_into("/proc/meminfo", meminfo, sizeof(meminfo) - 1) < 0)
 		return 0;
 	other_swap = meminfo_kib(meminfo, "SwapFree:") - (swap->size_kib - swap->used_kib);
 	return swap->used_kib - meminfo_kib(meminfo, "SwapCached:") -
