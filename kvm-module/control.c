@@ -40,12 +40,16 @@ static bool claim_valid(const struct zebram_claim *claim)
 static int pool_claim(struct zebram_claim __user *arg)
 {
 	struct zebram_claim claim;
+	int err;
 
 	if (copy_from_user(&claim, arg, sizeof(claim)))
 		return -EFAULT;
 	if (!claim_valid(&claim))
 		return -EINVAL;
-	return zebram_pool_claim(&claim) ?: put_user(claim.claimed, &arg->claimed);
+	err = zebram_pool_claim(&claim);
+	if (err)
+		return err;
+	return put_user(claim.claimed, &arg->claimed);
 }
 
 static int pool_release(void)
@@ -68,7 +72,9 @@ static int pool_list(struct zebram_pool_list __user *arg)
 	err = zebram_pool_list(u64_to_user_ptr(list.extents), &list.nr_extents);
 	if (err == -EFAULT)
 		return err;
-	return put_user(list.nr_extents, &arg->nr_extents) ?: err;
+	if (put_user(list.nr_extents, &arg->nr_extents))
+		return -EFAULT;
+	return err;
 }
 
 static bool region_flags_valid(const struct zebram_region *info)

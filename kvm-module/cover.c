@@ -102,7 +102,11 @@ static void forget_holder(struct zcover *cover)
 	if (!cover->holder)
 		return;
 	hash_del_rcu(&cover->link);
-	/* A reader that still stood on this entry could miss its own, were it hashed anew. */
+	/*
+	 * Wait for RCU readers before this entry can be hashed under another holder. A reader
+	 * that still stood on it would follow it into the new chain, and miss the entry that it
+	 * was looking for.
+	 */
 	synchronize_rcu_expedited();
 	mmdrop(cover->holder);
 	put_pid(cover->holder_pid);

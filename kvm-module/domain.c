@@ -195,11 +195,18 @@ static void publish(struct zdomain *domain)
 
 int zebram_domain_create(struct zdomain *domain)
 {
-	int err = prepare_regions(domain) ?: mutex_lock_killable(&zebram_lock);
+	int err;
 
+	err = prepare_regions(domain);
 	if (err)
 		return err;
-	err = find_living(domain->name) ? -EEXIST : own_spans(domain);
+	err = mutex_lock_killable(&zebram_lock);
+	if (err)
+		return err;
+	if (find_living(domain->name))
+		err = -EEXIST;
+	else
+		err = own_spans(domain);
 	if (!err)
 		publish(domain);
 	mutex_unlock(&zebram_lock);

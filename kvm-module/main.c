@@ -38,7 +38,10 @@ exit_regions:
 	return err;
 }
 
-/* Every listed domain and every mount holds the module, so there is none of either. */
+/*
+ * Every listed domain and every mount holds a reference to the module. None of them can
+ * therefore exist by now, and the whole pool can be released.
+ */
 static void __exit zebram_exit(void)
 {
 	misc_deregister(&zebram_control);

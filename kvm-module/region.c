@@ -73,7 +73,10 @@ static void join_span(const struct zspan *span)
 	}
 }
 
-/* Zeroing again is not idle: these may have been fence rows, which are there to be flipped. */
+/*
+ * The frames are zeroed again, although the pool has done so once. They may have served as fence
+ * rows since then, and fence rows are where flips are meant to land.
+ */
 void zebram_region_attach(struct zregion *region)
 {
 	set_mapping(region, region->inode->i_mapping);
@@ -108,7 +111,7 @@ static int internal_init_fs_context(struct fs_context *fc)
 	return init_pseudo(fc, ZEBRAM_FS_MAGIC) ? 0 : -ENOMEM;
 }
 
-/* No .owner, or the module's own mount would keep it loaded. */
+/* There is no .owner, because the module's own mount would then keep it loaded for ever. */
 static struct file_system_type internal_fs_type = {
 	.name = "zebram",
 	.init_fs_context = internal_init_fs_context,

@@ -16,7 +16,10 @@
 /* Down to the last page, since any that stayed free would be an unguarded page of the node. */
 #define GFP_SWEEP (__GFP_THISNODE | __GFP_MEMALLOC | __GFP_NOWARN)
 
-/* A frame can be freed after one round's sweep and before its pins. */
+/*
+ * A round first takes the free frames and then pins those in use. A frame that is freed between
+ * the two steps escapes both, so there are several rounds.
+ */
 #define ROUNDS 3
 
 static struct page *page_at(const struct znode *node, unsigned long index)
@@ -29,7 +32,7 @@ static void mark(struct znode *node, unsigned long pfn, unsigned long count,
 {
 	unsigned long index = pfn - node->first_pfn;
 
-	/* Outside only if the memory was already coming online when we began. */
+	/* The frames lie outside the array only if their memory was coming online when we began. */
 	if (index < node->nr_frames && count <= node->nr_frames - index)
 		memset(node->frames + index, state, count);
 }

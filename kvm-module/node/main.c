@@ -193,7 +193,10 @@ static int __init znode_init(void)
 	return err;
 }
 
-/* An open file and a striped node each hold the module, so no frame is ours. */
+/*
+ * An open file and a striped node each hold a reference to the module. Neither can exist by now,
+ * so there are no frames to give back.
+ */
 static void __exit znode_exit(void)
 {
 	misc_deregister(&control);

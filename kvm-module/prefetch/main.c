@@ -30,7 +30,10 @@ exit_cores:
 	return err;
 }
 
-/* Every flag holds the module, so there is none, and no core is held. */
+/*
+ * Every flag holds a reference to the module. No thread can be flagged by now, so no core has
+ * its prefetchers held off.
+ */
 static void __exit prefetch_exit(void)
 {
 	prefetch_proc_exit();

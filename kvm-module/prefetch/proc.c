@@ -23,15 +23,21 @@ static ssize_t flag_write(struct file *file, const char __user *buffer, size_t s
 	bool set;
 	int err;
 
-	/* Or a program given this file as its output could be made to clear its own flag. */
+	/*
+	 * Only whoever opened the file may write to it. Otherwise a program that is given this
+	 * file as its output could be made to clear its own flag.
+	 */
 	if (file->f_cred != current_cred())
 		return -EPERM;
 	err = kstrtobool_from_user(buffer, size, &set);
 	if (err)
 		return err;
 	if (set)
-		return prefetch_task_set() ?: size;
-	prefetch_task_clear();
+		err = prefetch_task_set();
+	else
+		prefetch_task_clear();
+	if (err)
+		return err;
 	return size;
 }
 
@@ -39,10 +45,17 @@ static ssize_t process_write(struct file *file, const char __user *buffer, size_
 			     loff_t *position)
 {
 	pid_t id;
+	int err;
 
 	if (file->f_cred != current_cred())
 		return -EPERM;
-	return kstrtoint_from_user(buffer, size, 10, &id) ?: prefetch_task_set_process(id) ?: size;
+	err = kstrtoint_from_user(buffer, size, 10, &id);
+	if (err)
+		return err;
+	err = prefetch_task_set_process(id);
+	if (err)
+		return err;
+	return size;
 }
 
 static const struct proc_ops flag_ops = {

@@ -87,9 +87,15 @@ static int flag_add_threads(struct task_struct *process)
 
 	if (!process || process->flags & PF_KTHREAD)
 		return -ESRCH;
-	/* A thread too new for this walk has yet to pass on_new_task(), which waits for us. */
+	/*
+	 * A thread that is too new for this walk has yet to pass on_new_task(). That waits for
+	 * the lock, and so sees the flag of the parent.
+	 */
 	spin_lock(&flags_lock);
-	for_each_thread(process, thread) err = err ?: flag_add(thread);
+	for_each_thread(process, thread) {
+		if (!err)
+			err = flag_add(thread);
+	}
 	spin_unlock(&flags_lock);
 	return err;
 }
