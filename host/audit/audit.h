@@ -67,4 +67,29 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Audit, audit_free)
 void audit_problem(Audit *audit, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void audit_gap(Audit *audit, const char *name, uint64_t bytes);
 
+/* The audit of a process: whether its pages lie in the striped node's safe rows. */
+
+/* Pages of one kind, in one mapping, that lie outside the safe rows. */
+struct pid_gap {
+	char *name;
+	const char *kind; /* "private", "file" or "kernel" */
+	uint64_t address, pages;
+};
+
+typedef struct pid_audit {
+	bool bound; /* all of its threads allocate from the striped node */
+	uint64_t safe_pages;
+	GArray *uncovered;   /* struct pid_gap */
+	const char *problem; /* why it is not isolated, or NULL */
+} PidAudit;
+
+static inline void pid_audit_clear(PidAudit *audit)
+{
+	g_clear_pointer(&audit->uncovered, g_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PidAudit, pid_audit_clear)
+
+/* Fills in a zeroed @audit. Fails only if it cannot look. File pages count with @judge_files. */
+bool audit_pid(pid_t pid, bool judge_files, PidAudit *audit, GError **error);
+
 #endif

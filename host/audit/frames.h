@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The frames behind a process's mappings of a domain's files. */
+/* The steps of a VM's audit. The first three find and check the frames behind its files. */
 #ifndef ZEBRAM_AUDIT_FRAMES_H
 #define ZEBRAM_AUDIT_FRAMES_H
 
@@ -19,5 +19,13 @@ bool frames_check(Audit *audit, const struct audit_context *context, struct layo
 /* Runs the checker on the store that has the domain's table pages. */
 bool frames_check_store(Audit *audit, const struct audit_context *context,
 			const struct domain *store, GError **error);
+
+/* Invariant 7: the memory that a guest reaches besides its RAM. */
+
+/* Lists each block of QEMU's @mappings outside the domain. It is a problem unless it is allowed. */
+void blocks_report(Audit *audit, const struct audit_context *context, const GPtrArray *mappings);
+
+/* Sets audit->tables_guarded, or else names the problem. Fails only if it cannot look. */
+bool tables_report(Audit *audit, const struct audit_context *context, GError **error);
 
 #endif

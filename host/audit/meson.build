@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-host_sources += files('audit.c', 'context.c', 'frames.c', 'pid.c', 'reach.c')
+host_sources += files('audit.c', 'frames.c', 'pid.c')

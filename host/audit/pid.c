@@ -1,17 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/kernel-page-flags.h>
-#include <stdio.h>
 
-#include "audit/pid.h"
-#include "core/json.h"
+#include "audit/audit.h"
+#include "core/file.h"
 #include "core/process.h"
 #include "core/size.h"
-#include "node/policy.h"
-#include "node/state.h"
-#include "pool/device.h"
+#include "node/node.h"
 
 /* Of a page outside the safe rows. */
 enum kind {
@@ -29,8 +25,7 @@ struct census {
 	const struct mapping *mapping;
 	uint64_t safe, outside[KINDS]; /* pages */
 	uint64_t here[KINDS];	       /* of those outside, in @mapping */
-	json_object *uncovered;
-	GString *text;
+	GArray *uncovered;
 };
 
 static enum kind kind_of(const struct census *census, uint64_t frame)
@@ -59,20 +54,18 @@ static void count_page(uint64_t offset, uint64_t frame, void *data)
 		census->here[kind_of(census, frame)]++;
 }
 
-static void name_mapping(struct census *census, enum kind kind)
+static void gap_clear(void *gap)
+{
+	g_free(((struct pid_gap *)gap)->name);
+}
+
+static void add_gap(struct census *census, enum kind kind)
 {
 	const struct mapping *mapping = census->mapping;
-	const char *name = *mapping->path ? mapping->path : "[anonymous]";
-	json_object *entry = json_append_object(census->uncovered);
-	g_autofree char *printable = g_strescape(name, NULL);
+	struct pid_gap gap = { g_strdup(*mapping->path ? mapping->path : "[anonymous]"),
+			       kind_names[kind], mapping->start, census->here[kind] };
 
-	json_set_text(entry, "name", name);
-	json_set_number(entry, "address", mapping->start);
-	json_set_text(entry, "kind", kind_names[kind]);
-	json_set_number(entry, "pages", census->here[kind]);
-	g_string_append_printf(census->text, "  %-10s %" PRIu64 " %s pages at %#" PRIx64 " %s\n",
-			       "uncovered", census->here[kind], kind_names[kind], mapping->start,
-			       printable);
+	g_array_append_val(census->uncovered, gap);
 }
 
 static bool take_census(struct census *census, pid_t pid, GError **error)
@@ -92,7 +85,7 @@ static bool take_census(struct census *census, pid_t pid, GError **error)
 			return false;
 		for (enum kind kind = 0; kind < KINDS; kind++) {
 			if (census->here[kind])
-				name_mapping(census, kind);
+				add_gap(census, kind);
 			census->outside[kind] += census->here[kind];
 			census->here[kind] = 0;
 		}
@@ -101,7 +94,7 @@ static bool take_census(struct census *census, pid_t pid, GError **error)
 }
 
 /* Why the process is not isolated, or NULL. */
-static const char *judge(const struct census *census, bool bound, bool strict)
+static const char *judge(const struct census *census, bool bound, bool judge_files)
 {
 	if (!census->node)
 		return "this host has no striped node; see 'zebram node'";
@@ -109,52 +102,33 @@ static const char *judge(const struct census *census, bool bound, bool strict)
 		return "not all of its threads are bound to the striped node; start it with 'zebram run'";
 	if (census->outside[KIND_PRIVATE])
 		return "some of its private pages are outside the safe rows; restart it with 'zebram run'";
-	if (strict && census->outside[KIND_FILE])
+	if (judge_files && census->outside[KIND_FILE])
 		return "some of its file pages are outside the safe rows; run 'zebram node load' on the files";
 	return NULL;
 }
 
-static bool audit_against(const NodeState *node, pid_t pid, bool strict, bool json, GError **error)
+bool audit_pid(pid_t pid, bool judge_files, PidAudit *audit, GError **error)
 {
-	AUTO_CLOSE int page_flags = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
-	g_autoptr(json_object) report = json_object_new_object();
-	g_autoptr(GString) text = g_string_new(NULL);
-	struct census census = { .node = node, .page_flags = page_flags, .text = text };
-	const char *problem;
-	bool bound;
+	g_autoptr(NodeState) node = NULL;
+	AUTO_CLOSE int page_flags = -1;
+	struct census census;
 
+	audit->uncovered = g_array_new(false, false, sizeof(struct pid_gap));
+	g_array_set_clear_func(audit->uncovered, gap_clear);
+	if (node_find(NULL) != NODE_NONE) {
+		node = node_state_load(error);
+		if (!node)
+			return false;
+	}
+	page_flags = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
 	if (page_flags < 0)
 		return refuse(error, "/proc/kpageflags: %s; run this as root, on the host",
 			      g_strerror(errno));
-	json_set_number(report, "pid", pid);
-	census.uncovered = json_set_array(report, "uncovered");
-	bound = node && node_binds(node->info.node, pid);
+	audit->bound = node && node_binds(node->info.node, pid);
+	census = (struct census){ node, page_flags, .uncovered = audit->uncovered };
 	if (!take_census(&census, pid, error))
 		return false;
-	problem = judge(&census, bound, strict);
-	json_set_bool(report, "isolated", !problem);
-	json_set_bool(report, "bound", bound);
-	json_set_number(report, "safe_pages", census.safe);
-	json_set_text(report, "problem", problem);
-	if (json)
-		json_print(report);
-	else
-		printf("process %d: %s\n  %-10s %" PRIu64 " pages (%s) in safe rows\n%s", pid,
-		       problem ? "NOT ISOLATED" : "isolated", "memory", census.safe,
-		       human(census.safe * FRAME_BYTES), text->str);
-	return !problem || refuse(error, "process %d: %s", pid, problem);
-}
-
-bool audit_pid(const char *pid, bool strict, bool json, GError **error)
-{
-	g_autofree char *folder = g_strconcat("/proc/", pid, NULL);
-	g_autoptr(NodeState) node = NULL;
-	guint64 number;
-
-	if (!g_ascii_string_to_unsigned(pid, 10, 1, G_MAXINT, &number, NULL) ||
-	    !g_file_test(folder, G_FILE_TEST_IS_DIR))
-		return bad_input(error, "--pid: there is no process '%s'; see 'ps'", pid);
-	if (node_find(NULL) != NODE_NONE && !(node = node_state_load(error)))
-		return false;
-	return audit_against(node, (pid_t)number, strict, json, error);
+	audit->safe_pages = census.safe;
+	audit->problem = judge(&census, audit->bound, judge_files);
+	return true;
 }

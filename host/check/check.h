@@ -16,22 +16,12 @@ struct finding {
 	char *text; /* unless all is well: the cause, "; ", the fix */
 };
 
-struct finding finding(enum check_state state, const char *format, ...) G_GNUC_PRINTF(2, 3);
+struct check {
+	const char *name;
+	struct finding (*run)(void);
+};
 
-struct finding check_map(void);
-struct finding check_fingerprint(void);
-struct finding check_coverage(void);
-struct finding check_bare_metal(void);
-struct finding check_module(void);
-struct finding check_pool(void);
-struct finding check_reach(void);
-struct finding check_throttle(void);
-struct finding check_hook(void);
-struct finding check_cover(void);
-struct finding check_apparmor(void);
-struct finding check_kvm(void);
-struct finding check_secure_boot(void);
-struct finding check_next_kernel(void);
-struct finding check_pool_unit(void);
+/* In the order of the report. An entry without a name ends the table. */
+extern const struct check checks[];
 
 #endif

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-host_sources += files('binding.c', 'boot.c', 'libvirt.c', 'memory.c', 'throttle.c')
+host_sources += files('check.c')

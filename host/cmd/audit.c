@@ -3,12 +3,13 @@
 #include <stdio.h>
 
 #include "audit/audit.h"
-#include "audit/pid.h"
 #include "cmd/command.h"
+#include "cmd/report.h"
+#include "core/idset.h"
 #include "core/json.h"
 #include "core/size.h"
 #include "libvirt/qemu.h"
-#include "throttle/verdict.h"
+#include "throttle/survey.h"
 
 static void print_pages(const char *what, uint64_t pages, const char *where)
 {
@@ -144,8 +145,66 @@ static bool report(const GPtrArray *audits, const GPtrArray *unprotected, const 
 		print_unprotected(unprotected);
 		verdicts_print(verdicts);
 	}
-	return !failed || refuse(error, "%u of %u not isolated; the report gives the causes",
-				 failed, audits->len);
+	if (failed)
+		return refuse(error, "%u of %u not isolated; the report gives the causes", failed,
+			      audits->len);
+	return true;
+}
+
+static void print_pid_text(pid_t pid, const PidAudit *audit)
+{
+	printf("process %d: %s\n", pid, audit->problem ? "NOT ISOLATED" : "isolated");
+	printf("  %-10s %" PRIu64 " pages (%s) in safe rows\n", "memory", audit->safe_pages,
+	       human(audit->safe_pages * FRAME_BYTES));
+	for (unsigned int i = 0; i < audit->uncovered->len; i++) {
+		const struct pid_gap *gap = &g_array_index(audit->uncovered, struct pid_gap, i);
+		g_autofree char *printable = g_strescape(gap->name, NULL);
+
+		printf("  %-10s %" PRIu64 " %s pages at %#" PRIx64 " %s\n", "uncovered", gap->pages,
+		       gap->kind, gap->address, printable);
+	}
+}
+
+static void print_pid_json(pid_t pid, const PidAudit *audit)
+{
+	g_autoptr(json_object) all = json_object_new_object();
+	json_object *uncovered;
+
+	json_set_number(all, "pid", pid);
+	uncovered = json_set_array(all, "uncovered");
+	for (unsigned int i = 0; i < audit->uncovered->len; i++) {
+		const struct pid_gap *gap = &g_array_index(audit->uncovered, struct pid_gap, i);
+		json_object *entry = json_append_object(uncovered);
+
+		json_set_text(entry, "name", gap->name);
+		json_set_number(entry, "address", gap->address);
+		json_set_text(entry, "kind", gap->kind);
+		json_set_number(entry, "pages", gap->pages);
+	}
+	json_set_bool(all, "isolated", !audit->problem);
+	json_set_bool(all, "bound", audit->bound);
+	json_set_number(all, "safe_pages", audit->safe_pages);
+	json_set_text(all, "problem", audit->problem);
+	json_print(all);
+}
+
+static bool report_pid(const char *text, bool judge_files, bool json, GError **error)
+{
+	g_autofree char *folder = g_strconcat("/proc/", text, NULL);
+	g_auto(PidAudit) audit = { 0 };
+	unsigned int pid;
+
+	if (!number_parse(text, 1, G_MAXINT, &pid) || !g_file_test(folder, G_FILE_TEST_IS_DIR))
+		return bad_input(error, "--pid: there is no process '%s'; see 'ps'", text);
+	if (!audit_pid(pid, judge_files, &audit, error))
+		return false;
+	if (json)
+		print_pid_json(pid, &audit);
+	else
+		print_pid_text(pid, &audit);
+	if (audit.problem)
+		return refuse(error, "process %u: %s", pid, audit.problem);
+	return true;
 }
 
 static bool cmd_audit(int argc, char **argv, GError **error)
@@ -172,7 +231,7 @@ static bool cmd_audit(int argc, char **argv, GError **error)
 	if (pid && argc > 1)
 		return bad_input(error, "both --pid and '%s' are given; name one", argv[1]);
 	if (pid)
-		return audit_pid(pid, strict, json, error);
+		return report_pid(pid, strict, json, error);
 	if (!audit_context_open(&context, argc < 2 && !audit_host_only_throttles(), error))
 		return false;
 	context.no_exceptions = strict;

@@ -6,8 +6,8 @@
 #include "cmd/report.h"
 #include "core/json.h"
 #include "core/size.h"
+#include "pool/domain.h"
 #include "pool/snapshot.h"
-#include "pool/standalone.h"
 
 /* Enough for QEMU's default devices with UEFI firmware, and for some hot-plugged ROMs. */
 #define DEFAULT_AUX_BYTES (32 * MIB)
@@ -90,7 +90,10 @@ static bool cmd_domain_list(int argc, char **argv, GError **error)
 	};
 	g_autoptr(Snapshot) snapshot = NULL;
 
-	if (!command_options(&argc, &argv, options, 0, error) || !(snapshot = snapshot_take(error)))
+	if (!command_options(&argc, &argv, options, 0, error))
+		return false;
+	snapshot = snapshot_take(error);
+	if (!snapshot)
 		return false;
 	if (json || extents)
 		print_json(snapshot, extents);
@@ -124,8 +127,9 @@ static bool parse_sizes(const char *size, const char *guard_size, struct domain_
 
 static bool check_number(const char *option, int value, int least, int most, GError **error)
 {
-	return (value >= least && value <= most) ||
-	       bad_input(error, "%s: %d is out of range; give %d to %d", option, value, least,
+	if (value >= least && value <= most)
+		return true;
+	return bad_input(error, "%s: %d is out of range; give %d to %d", option, value, least,
 			 most);
 }
 

@@ -14,8 +14,10 @@ static bool filter(const char *path, const struct choices *choices, bool undo, G
 
 	if (!input)
 		return false;
-	output = undo ? harden_undo(input->str, error)
-		      : harden_apply(input->str, choices, notes, error);
+	if (undo)
+		output = harden_undo(input->str, error);
+	else
+		output = harden_apply(input->str, choices, notes, error);
 	if (!output) {
 		g_prefix_error(error, "%s: ", file_title(path));
 		return false;
@@ -43,7 +45,7 @@ static bool cmd_harden(int argc, char **argv, GError **error)
 		return false;
 	if (undo && choices_any(choices))
 		return bad_input(error, "--undo takes all hardening out; give it no other option");
-	/* Before waiting for standard input, and without blaming the file. */
+	/* Bad options are reported before we wait for standard input, and without the file's name. */
 	if (!vm_settings_resolve(&settings, choices, NULL, error))
 		return false;
 	return filter(argc > 1 ? argv[1] : "-", choices, undo, error);

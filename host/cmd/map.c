@@ -10,7 +10,7 @@
 #include "core/json.h"
 #include "core/size.h"
 #include "map/detect.h"
-#include "map/fingerprint.h"
+#include "map/facts.h"
 #include "map/load.h"
 #include "pool/config.h"
 #include "remapper/format.h"
@@ -69,31 +69,6 @@ static void report_functions(json_object *functions, const struct map *map)
 	}
 }
 
-static void show_json(const struct map *map)
-{
-	g_autoptr(json_object) report = json_object_new_object();
-	json_object *views;
-
-	report_summary(report, map);
-	json_set_text(report, "board", map_board_name(map->board));
-	json_set_number(report, "hole", map->hole);
-	json_set_number(report, "top", map->top);
-	json_set_number(report, "offset", map->offset);
-	json_set_number(report, "coupled", map->coupled);
-	json_set_bool(report, "partial", map->partial);
-	if (map->row_span)
-		json_set_number(report, "row_span", map->row_span);
-	else if (map->run_count)
-		json_set_number(report, "runs", map->run_count);
-	else
-		report_functions(json_set_object(report, "functions"), map);
-	json_set_text(report, "remaps", map->remaps.count ? view_name(&map->remaps).text : NULL);
-	views = json_set_array(report, "views");
-	for (unsigned int i = 0; i < map->views.count; i++)
-		json_append_text(views, view_name(&map->views.view[i]).text);
-	json_print(report);
-}
-
 /* Prints the map as a profile. */
 static bool print_profile(const struct map *map, GError **error)
 {
@@ -113,6 +88,35 @@ static bool print_profile(const struct map *map, GError **error)
 	return true;
 }
 
+static bool show(const struct map *map, bool json, GError **error)
+{
+	g_autoptr(json_object) report = json_object_new_object();
+	json_object *views;
+
+	if (!json)
+		return print_profile(map, error);
+
+	report_summary(report, map);
+	json_set_text(report, "board", map_board_name(map->board));
+	json_set_number(report, "hole", map->hole);
+	json_set_number(report, "top", map->top);
+	json_set_number(report, "offset", map->offset);
+	json_set_number(report, "coupled", map->coupled);
+	json_set_bool(report, "partial", map->partial);
+	if (map->row_span)
+		json_set_number(report, "row_span", map->row_span);
+	else if (map->run_count)
+		json_set_number(report, "runs", map->run_count);
+	else
+		report_functions(json_set_object(report, "functions"), map);
+	json_set_text(report, "remaps", map->remaps.count ? view_name(&map->remaps).text : NULL);
+	views = json_set_array(report, "views");
+	for (unsigned int i = 0; i < map->views.count; i++)
+		json_append_text(views, view_name(&map->views.view[i]).text);
+	json_print(report);
+	return true;
+}
+
 static bool cmd_map_show(int argc, char **argv, GError **error)
 {
 	g_autofree struct map *map = NULL;
@@ -127,10 +131,7 @@ static bool cmd_map_show(int argc, char **argv, GError **error)
 	map = map_load(argc > 1 ? argv[1] : spec, error);
 	if (!map)
 		return false;
-	if (!json)
-		return print_profile(map, error);
-	show_json(map);
-	return true;
+	return show(map, json, error);
 }
 DEFINE_COMMAND(cmd_map_show, .name = "map show", .arguments = "MAP",
 	       .summary = "Print a DRAM map as a profile");
@@ -138,6 +139,7 @@ DEFINE_COMMAND(cmd_map_show, .name = "map show", .arguments = "MAP",
 static bool cmd_map_import(int argc, char **argv, GError **error)
 {
 	g_autofree char *rows = NULL, *spec = NULL;
+	const char *path;
 	g_autofree struct map *map = NULL;
 	gboolean json = false;
 	const GOptionEntry options[] = {
@@ -149,8 +151,11 @@ static bool cmd_map_import(int argc, char **argv, GError **error)
 
 	if (!command_options(&argc, &argv, options, 1, error))
 		return false;
-	spec = g_strconcat(argc > 1 ? argv[1] : "-", rows ? ",row=" : NULL,
-			   rows ? g_strdelimit(rows, ",", ' ') : NULL, NULL);
+	path = argc > 1 ? argv[1] : "-";
+	if (rows)
+		spec = g_strconcat(path, ",row=", g_strdelimit(rows, ",", ' '), NULL);
+	else
+		spec = g_strdup(path);
 	map = map_load(spec, error);
 	if (!map)
 		return false;
@@ -159,10 +164,7 @@ static bool cmd_map_import(int argc, char **argv, GError **error)
 		       rows);
 	if (map->partial)
 		notice("%s: " MAP_PARTIAL_WARNING, file_title(spec));
-	if (!json)
-		return print_profile(map, error);
-	show_json(map);
-	return true;
+	return show(map, json, error);
 }
 DEFINE_COMMAND(cmd_map_import, .name = "map import", .arguments = "[FILE]",
 	       .summary = "Turn another tool's map into a profile");

@@ -7,7 +7,7 @@
 #include "cmd/command.h"
 #include "libvirt/qemu.h"
 #include "libvirt/reverts.h"
-#include "throttle/verdict.h"
+#include "throttle/survey.h"
 
 /* Starts the gauge zebram_@name. Its samples must follow before the next one starts. */
 static void metrics_gauge(GString *out, const char *name, const char *help)
@@ -228,8 +228,9 @@ static bool cmd_metrics(int argc, char **argv, GError **error)
 		return refuse(error, "%s", cause->message);
 	if (log_problems(audits))
 		return refuse(error, "not every domain is isolated");
-	return !loose_tenants ||
-	       refuse(error, "not every tenant is held; see 'zebram throttle status'");
+	if (loose_tenants)
+		return refuse(error, "not every tenant is held; see 'zebram throttle status'");
+	return true;
 }
 
 DEFINE_COMMAND(cmd_metrics, .name = "metrics",

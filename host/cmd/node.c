@@ -5,10 +5,7 @@
 #include "cmd/command.h"
 #include "cmd/report.h"
 #include "core/size.h"
-#include "node/policy.h"
-#include "node/program.h"
-#include "node/state.h"
-#include "node/stripe.h"
+#include "node/node.h"
 
 #define MAX_ROWS 64
 /* Narrower than a VM's, because each frame that is in use beforehand costs a fence. */
@@ -63,9 +60,13 @@ static bool show(bool json, GError **error)
 {
 	g_autoptr(NodeState) state = node_state_load(error);
 
-	if (state)
-		(json ? print_json : print_text)(state);
-	return state;
+	if (!state)
+		return false;
+	if (json)
+		print_json(state);
+	else
+		print_text(state);
+	return true;
 }
 
 static bool cmd_node(int argc, char **argv, GError **error)
@@ -79,8 +80,9 @@ DEFINE_COMMAND(cmd_node, .name = "node", .summary = "Show and check the striped 
 
 static bool check_rows(const char *option, int rows, GError **error)
 {
-	return (rows >= 1 && rows <= MAX_ROWS) ||
-	       bad_input(error, "%s: %d is not a number of rows; give 1 to %d", option, rows,
+	if (rows >= 1 && rows <= MAX_ROWS)
+		return true;
+	return bad_input(error, "%s: %d is not a number of rows; give 1 to %d", option, rows,
 			 MAX_ROWS);
 }
 
@@ -102,8 +104,10 @@ static bool cmd_node_stripe(int argc, char **argv, GError **error)
 
 	if (!command_options(&argc, &argv, options, 0, error) ||
 	    !check_rows("--guard-rows", request.guard_rows, error) ||
-	    !check_rows("--fence-rows", request.fence_rows, error) ||
-	    (last = node_last(error)) == NODE_NONE)
+	    !check_rows("--fence-rows", request.fence_rows, error))
+		return false;
+	last = node_last(error);
+	if (last == NODE_NONE)
 		return false;
 	if (request.node == G_MININT)
 		request.node = last;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cmd/picture.h"
+#include "cmd/report.h"
 #include "core/size.h"
 #include "remapper/plan.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "cmd/command.h"
-#include "cmd/picture.h"
+#include "cmd/report.h"
 #include "core/idset.h"
 #include "core/json.h"
 #include "core/size.h"

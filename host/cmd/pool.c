@@ -126,11 +126,17 @@ static void print_text(const struct snapshot *snapshot, const struct plan_accoun
 static bool show(bool json, GError **error)
 {
 	g_autoptr(Snapshot) snapshot = snapshot_take(error);
+	const struct plan_accounts *known = NULL;
 	struct plan_accounts accounts;
 
 	if (!snapshot)
 		return false;
-	(json ? print_json : print_text)(snapshot, account(snapshot, &accounts) ? &accounts : NULL);
+	if (account(snapshot, &accounts))
+		known = &accounts;
+	if (json)
+		print_json(snapshot, known);
+	else
+		print_text(snapshot, known);
 	return true;
 }
 

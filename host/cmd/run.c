@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
-#include "run/step.h"
+#include "run/run.h"
 
 /* As shells and env(1) have them. */
 enum {
@@ -13,40 +13,23 @@ enum {
 	EXIT_NOT_FOUND = 127
 };
 
-/* Isolation comes last, so that what the others allocate stays off the node. */
-static const struct run_step *const steps[] = {
-	&run_throttle,
-	&run_no_prefetch,
-	&run_isolate,
-};
-
-static GArray *all_options(void)
-{
-	GArray *options = g_array_new(true, true, sizeof(GOptionEntry));
-
-	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
-		for (const GOptionEntry *option = steps[i]->options; option->long_name; option++)
-			g_array_append_vals(options, option, 1);
-	return options;
-}
-
-static bool apply_steps(char *const *command, GError **error)
-{
-	bool any = false;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
-		if (!steps[i]->wanted())
-			continue;
-		if (!steps[i]->apply(command, error))
-			return false;
-		any = true;
-	}
-	return any || run_isolate.apply(command, error);
-}
-
 static bool cmd_run(int argc, char **argv, GError **error)
 {
-	g_autoptr(GArray) options = all_options();
+	struct run_request request = { 0 };
+	g_autofree char *tenant = NULL;
+	const GOptionEntry options[] = {
+		{ "throttle", 0, 0, G_OPTION_ARG_NONE, &request.throttle,
+		  "Limit its memory bandwidth to less than hammering needs", NULL },
+		{ "tenant", 0, 0, G_OPTION_ARG_FILENAME, &tenant,
+		  "Share one limit with this tenant (default: user-UID)", "NAME" },
+		{ "best-effort", 0, 0, G_OPTION_ARG_NONE, &request.best_effort,
+		  "Run even where the limit is not sufficient", NULL },
+		{ "no-prefetch", 0, 0, G_OPTION_ARG_NONE, &request.no_prefetch,
+		  "Keep the CPU's prefetchers off while it runs", NULL },
+		{ "isolate", 0, 0, G_OPTION_ARG_NONE, &request.isolate,
+		  "Use guarded rows only (the default if no other protection is named)", NULL },
+		{ 0 },
+	};
 	char **command;
 	int ours = 1, cause;
 
@@ -54,11 +37,14 @@ static bool cmd_run(int argc, char **argv, GError **error)
 	while (ours < argc && !g_str_equal(argv[ours], "--"))
 		ours++;
 	command = ours + 1 < argc ? argv + ours + 1 : NULL;
-	if (!command_options(&ours, &argv, (const void *)options->data, command ? 0 : argc, error))
+	if (!command_options(&ours, &argv, options, command ? 0 : argc, error))
 		return false;
 	if (!command)
 		return bad_input(error, "no command after '--'; try 'zebram run -- COMMAND'");
-	if (!apply_steps(command, error))
+	if ((tenant || request.best_effort) && !request.throttle)
+		return bad_input(error, "--tenant and --best-effort need --throttle; add it");
+	request.tenant = tenant;
+	if (!run_protect(&request, command[0], error))
 		return false;
 
 	execvp(command[0], command);

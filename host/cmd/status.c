@@ -11,7 +11,7 @@
 #include "pool/config.h"
 #include "pool/device.h"
 #include "prefetch/flag.h"
-#include "throttle/verdict.h"
+#include "throttle/survey.h"
 
 struct status {
 	AuditContext context;

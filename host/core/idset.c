@@ -37,6 +37,12 @@ static bool apply_term(struct idset *set, const char *term)
 	return true;
 }
 
+void idset_merge(struct idset *set, const struct idset *more)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(set->words); i++)
+		set->words[i] |= more->words[i];
+}
+
 bool idset_add(struct idset *set, const char *text, GError **error)
 {
 	g_auto(GStrv) terms = g_strsplit(text ?: "", ",", -1);
@@ -47,8 +53,7 @@ bool idset_add(struct idset *set, const char *text, GError **error)
 			return bad_input(error,
 					 "'%s' is not a set of CPUs or nodes; write it like 0-3,^2",
 					 text);
-	for (size_t i = 0; i < G_N_ELEMENTS(set->words); i++)
-		set->words[i] |= listed.words[i];
+	idset_merge(set, &listed);
 	return true;
 }
 

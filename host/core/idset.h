@@ -17,6 +17,7 @@ struct idset {
 bool idset_add(struct idset *set, const char *text, GError **error);
 
 void idset_include(struct idset *set, unsigned int id);
+void idset_merge(struct idset *set, const struct idset *more);
 bool idset_has(const struct idset *set, unsigned int id);
 bool idset_overlap(const struct idset *a, const struct idset *b);
 bool idset_covers(const struct idset *set, const struct idset *subset);

@@ -114,17 +114,19 @@ bool process_walk(pid_t pid, uint64_t start, uint64_t bytes, bool populate, fram
 		  void *data, GError **error)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", pid);
-	AUTO_CLOSE int pagemap = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int pagemap = -1;
 	uint64_t entries[BATCH];
 
+	pagemap = open(path, O_RDONLY | O_CLOEXEC);
 	if (pagemap < 0)
 		return unreadable(pid, "page tables", error);
 	for (uint64_t done = 0; done < bytes; done += BATCH * FRAME_BYTES) {
 		size_t pages = MIN(BATCH, (bytes - done) / FRAME_BYTES);
 
-		if (!read_entries(pagemap, start + done, pages, entries) ||
-		    (populate && touch_absent(pid, start + done, pages, entries) &&
-		     !read_entries(pagemap, start + done, pages, entries)))
+		if (!read_entries(pagemap, start + done, pages, entries))
+			return unreadable(pid, "page tables", error);
+		if (populate && touch_absent(pid, start + done, pages, entries) &&
+		    !read_entries(pagemap, start + done, pages, entries))
 			return unreadable(pid, "page tables", error);
 		for (size_t i = 0; i < pages; i++)
 			visit(done + i * FRAME_BYTES, frame_of(entries[i]), data);

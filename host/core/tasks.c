@@ -54,7 +54,7 @@ bool tasks_vhost_inherits(void)
 	return !uname(&kernel) && strverscmp(kernel.release, "6.4") >= 0;
 }
 
-/* Anyone can take the name, but not be a child of kthreadd. */
+/* Any process can take this name, so callers look only among the children of kthreadd. */
 static bool is_worker_name(const char *name, pid_t pid)
 {
 	g_autofree char *wanted = g_strdup_printf("vhost-%d", pid);

@@ -4,7 +4,7 @@
 #define ZEBRAM_LIBVIRT_SETTINGS_H
 
 #include "libvirt/xml.h"
-#include "throttle/name.h"
+#include "throttle/throttle.h"
 
 enum vm_policy {
 	VM_POLICY_ZEBRA,

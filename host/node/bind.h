@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The system calls, for policy.c and for the library that QEMU loads. They need only libc. */
+/* The system calls, for node.c and for the library that QEMU loads. They need only libc. */
 #ifndef ZEBRAM_NODE_BIND_H
 #define ZEBRAM_NODE_BIND_H
 

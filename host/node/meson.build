@@ -2,7 +2,7 @@
 # Not under libdir: the path goes into a VM's XML, and must hold on any host that runs the VM.
 preload_dir = get_option('prefix') / 'lib/zebram'
 
-host_sources += files('policy.c', 'program.c', 'state.c', 'stripe.c')
+host_sources += files('node.c', 'program.c', 'stripe.c')
 host_deps += [zebram_node_uapi, declare_dependency(
   compile_args: '-DNODE_PRELOAD="@0@"'.format(preload_dir / 'libzebram-node.so'))]
 

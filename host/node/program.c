@@ -7,9 +7,9 @@
 #include "core/file.h"
 #include "core/size.h"
 #include "node/bind.h"
-#include "node/program.h"
+#include "node/node.h"
 
-/* Always the system's: the one that a program names could be anything. */
+/* We always run the system's loader, because the one that a program names could be anything. */
 #define LOADER "/lib64/ld-linux-x86-64.so.2"
 #define SCRIPT_LINE_BYTES 256 /* as much as the kernel reads */
 #define MAX_FILES 1024
@@ -31,10 +31,11 @@ static int open_file(const char *path)
 /* False unless @path is a script. */
 static bool add_interpreter(GPtrArray *files, const char *path)
 {
-	AUTO_CLOSE int file = open_file(path);
+	AUTO_CLOSE int file = -1;
 	char line[SCRIPT_LINE_BYTES + 1] = "", *rest, *word;
 	g_autofree char *found = NULL;
 
+	file = open_file(path);
 	if (file < 0 || pread(file, line, SCRIPT_LINE_BYTES, 0) < 2 ||
 	    !g_str_has_prefix(line, "#!"))
 		return false;
@@ -69,7 +70,10 @@ static void add_libraries(GPtrArray *files, const char *path)
 	if (!real)
 		return;
 	g_free(ask_loader("--verify", real, &status));
-	if (status || !(list = ask_loader("--list", real, &status)))
+	if (status)
+		return;
+	list = ask_loader("--list", real, &status);
+	if (!list)
 		return;
 	for (char *line = strtok_r(list, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
 		char *end = g_strrstr(line, " (0x"), *arrow = strstr(line, " => ");
@@ -120,12 +124,13 @@ static bool move_batch(int node, char *start, size_t count)
 
 static bool move_file(int node, const char *path)
 {
-	AUTO_CLOSE int file = open_file(path);
+	AUTO_CLOSE int file = -1;
 	bool moved = true;
 	struct stat about;
 	size_t pages;
 	char *start;
 
+	file = open_file(path);
 	if (file < 0 || fstat(file, &about) || !S_ISREG(about.st_mode))
 		return false;
 	if (!about.st_size)
@@ -163,8 +168,10 @@ bool node_load_program(int node, const char *path, GError **error)
 		if (!move_file(node, files->pdata[i]))
 			g_string_append_printf(left, "%s%s", left->len ? ", " : "",
 					       (char *)files->pdata[i]);
-	return !left->len ||
-	       refuse(error, "%s: some pages stay in ordinary rows; %s", left->str,
-		      geteuid() ? "have root run 'zebram node load' on the program"
-				: "check that it is a readable file and that the node has room");
+	if (left->len)
+		return refuse(
+			error, "%s: some pages stay in ordinary rows; %s", left->str,
+			geteuid() ? "have root run 'zebram node load' on the program"
+				  : "check that it is a readable file and that the node has room");
+	return true;
 }

@@ -3,9 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "core/size.h"
-#include "node/policy.h"
-#include "node/state.h"
-#include "node/stripe.h"
+#include "node/node.h"
 #include "pool/config.h"
 #include "pool/device.h"
 #include "pool/snapshot.h"
@@ -47,8 +45,9 @@ static const char *explain(int cause)
 
 static bool take(int device, int32_t node, GError **error)
 {
-	return !ioctl(device, ZEBRAM_NODE_TAKE, &node) ||
-	       refuse(error, "node %d: %s", node, explain(errno));
+	if (ioctl(device, ZEBRAM_NODE_TAKE, &node))
+		return refuse(error, "node %d: %s", node, explain(errno));
+	return true;
 }
 
 /* Makes safe as many of the held frames as can be. */
@@ -85,19 +84,26 @@ static bool commit(int device, NodeState *state, GError **error)
 	g_autofree char *label = label_format(&state->label);
 
 	g_strlcpy(state->info.label, label, sizeof(state->info.label));
-	return !ioctl(device, ZEBRAM_NODE_STRIPE, &state->info) ||
-	       refuse(error, "node %d: cannot stripe it: %s; see the kernel's log",
-		      state->info.node, g_strerror(errno));
+	if (ioctl(device, ZEBRAM_NODE_STRIPE, &state->info))
+		return refuse(error, "node %d: cannot stripe it: %s; see the kernel's log",
+			      state->info.node, g_strerror(errno));
+	return true;
 }
 
-/* Plans from what was really taken. On any failure, closing the device gives it all back. */
+/*
+ * The plan is made from the frames that the module really could take. They are ours only while
+ * the device is open, so a failure before commit() gives them all back to the kernel.
+ */
 static bool stripe_anew(const struct stripe_request *request, const Config *config, GError **error)
 {
-	AUTO_CLOSE int device = node_open(error);
+	AUTO_CLOSE int device = -1;
 	g_autoptr(NodeState) state = NULL;
 
-	if (device < 0 || !check_pool(request->node, error) ||
-	    !take(device, request->node, error) || !(state = node_state_read(device, error)))
+	device = node_open(error);
+	if (device < 0 || !check_pool(request->node, error) || !take(device, request->node, error))
+		return false;
+	state = node_state_read(device, error);
+	if (!state)
 		return false;
 	state->label = (struct label){
 		.policy = LAYOUT_ZEBRA,
@@ -115,12 +121,14 @@ static bool is_as_asked(const struct stripe_request *request, GError **error)
 
 	if (!state)
 		return false;
-	return (state->info.node == request->node &&
-		(int)state->label.guard_rows == request->guard_rows &&
-		(int)state->label.fence_rows == request->fence_rows) ||
-	       refuse(error,
-		      "node %d is striped already, with %u guard and %u fence rows; reboot to change that",
-		      state->info.node, state->label.guard_rows, state->label.fence_rows);
+	if (state->info.node == request->node &&
+	    (int)state->label.guard_rows == request->guard_rows &&
+	    (int)state->label.fence_rows == request->fence_rows)
+		return true;
+	return refuse(
+		error,
+		"node %d is striped already, with %u guard and %u fence rows; reboot to change that",
+		state->info.node, state->label.guard_rows, state->label.fence_rows);
 }
 
 bool node_stripe(const struct stripe_request *request, GError **error)

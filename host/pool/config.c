@@ -9,7 +9,7 @@
 #include "core/file.h"
 #include "core/size.h"
 #include "input/keyfile.h"
-#include "map/fingerprint.h"
+#include "map/facts.h"
 #include "map/load.h"
 #include "pool/config.h"
 

@@ -7,7 +7,7 @@
 #include "core/file.h"
 #include "pool/config.h"
 #include "pool/device.h"
-#include "pool/tables.h"
+#include "pool/place.h"
 
 struct plan {
 	struct placement *domain;

@@ -83,4 +83,15 @@ uint64_t domain_guard_file_bytes(uint64_t guard_bytes);
  */
 char *manifest_text(const char *pci_path, uint64_t guard_bytes);
 
+/* A domain for a QEMU that runs without libvirt has its files under /run/zebram. */
+
+/*
+ * Creates and mounts the domain, and returns QEMU's arguments, none of which
+ * needs quoting. Its files are RAM of whole MiB, then ZEBRAM_AUX_FILE.
+ */
+GStrv standalone_create(const struct domain_request *request, uid_t uid, gid_t gid, GError **error);
+
+/* Destroys any domain, and removes what standalone_create() made for it. */
+bool standalone_destroy(const char *name, GError **error);
+
 #endif

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "core/size.h"
-#include "pool/standalone.h"
+#include "pool/domain.h"
 
 #define MOUNTS "/run/zebram/domains/"
 /* Free on both of QEMU's PC machines, and the last that it would hand out. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/size.h"
-#include "pool/tables.h"
+#include "pool/place.h"
 
 /* A table of the lowest level maps this much. */
 #define BYTES_A_TABLE (2 * MIB)

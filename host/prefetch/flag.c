@@ -33,14 +33,13 @@ bool prefetch_flag_self(GError **error)
 
 bool prefetch_flag_process(pid_t pid, GError **error)
 {
-	int fd = open(PREFETCH_PATH(PREFETCH_PROCESS), O_WRONLY | O_CLOEXEC);
-	bool flagged = (fd >= 0 && dprintf(fd, "%d\n", pid) > 0) ||
-		       refuse(error, "%s: process %d: %s; load the module, and try again as root",
-			      PREFETCH_PATH(PREFETCH_PROCESS), pid, g_strerror(errno));
+	AUTO_CLOSE int fd = -1;
 
-	if (fd >= 0)
-		close(fd);
-	return flagged;
+	fd = open(PREFETCH_PATH(PREFETCH_PROCESS), O_WRONLY | O_CLOEXEC);
+	if (fd < 0 || dprintf(fd, "%d\n", pid) <= 0)
+		return refuse(error, "%s: process %d: %s; load the module, and try again as root",
+			      PREFETCH_PATH(PREFETCH_PROCESS), pid, g_strerror(errno));
+	return true;
 }
 
 bool prefetch_is_flagged(pid_t pid)

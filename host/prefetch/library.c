@@ -6,7 +6,7 @@
 #include "prefetch/interface.h"
 #include "zebram-prefetch.h"
 
-/* A descriptor that we kept could be closed, or reused, behind our back. */
+/* Each call opens the file anew, because the program could close or reuse a descriptor of ours. */
 static int transfer(int mode, char *digit)
 {
 	int fd = open(PREFETCH_PATH(PREFETCH_FLAG), mode | O_CLOEXEC);
@@ -16,7 +16,10 @@ static int transfer(int mode, char *digit)
 	if (fd < 0)
 		return errno == ENOENT ? -ENODEV : -errno;
 	done = mode == O_RDONLY ? read(fd, digit, 1) : write(fd, digit, 1);
-	result = done < 0 ? -errno : done ? 0 : -EIO;
+	if (done < 0)
+		result = -errno;
+	else
+		result = done ? 0 : -EIO;
 	close(fd);
 	return result;
 }
@@ -34,6 +37,9 @@ int zebram_prefetch_enable(void)
 int zebram_prefetch_is_disabled(void)
 {
 	char digit = 0;
+	int err = transfer(O_RDONLY, &digit);
 
-	return transfer(O_RDONLY, &digit) ?: digit == '1';
+	if (err)
+		return err;
+	return digit == '1';
 }

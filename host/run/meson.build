@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-host_sources += files('isolate.c', 'no-prefetch.c', 'throttle.c')
+host_sources += files('run.c')

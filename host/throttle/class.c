@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/tasks.h"
-#include "throttle/class.h"
 #include "throttle/l3.h"
-#include "throttle/threat.h"
+#include "throttle/ledger.h"
+#include "throttle/plan.h"
 
 /* Groups with other names are never written to or removed. */
 #define GROUP_PREFIX "zebram-"
@@ -31,7 +31,7 @@ static struct idset taken(const Ledger *ledger, const char *group, const struct 
 		struct idset own = tenant_l3s(tenant);
 
 		if (tenant != but && !g_strcmp0(tenant->group, group))
-			l3_merge(&l3s, &own);
+			idset_merge(&l3s, &own);
 	}
 	return l3s;
 }
@@ -123,7 +123,7 @@ bool class_attach(const Ledger *ledger, const struct tenant *tenant, pid_t pid, 
 	return gather(ledger, tenant, pid, tenant->group, error);
 }
 
-/* As kernel threads they do not inherit QEMU's pins either. */
+/* Before Linux 6.4, vhost workers are kernel threads, which do not inherit QEMU's CPU affinity. */
 static bool confine_workers(const struct member *member, GError **error)
 {
 	g_autoptr(GHashTable) workers = tasks_vhost_workers(member->pid);

@@ -56,7 +56,7 @@ void l3_add_task(struct idset *l3s, pid_t tid)
 		l3_add_cpus(l3s, &cpus);
 }
 
-/* That of the nearest cgroup above @tid that has one; without cgroup v2, every CPU. */
+/* The CPUs of the nearest cgroup above @tid that has a cpuset. Without cgroup v2, every CPU. */
 static struct idset cpuset_of(pid_t tid)
 {
 	g_autofree char *list = g_strdup_printf("/proc/%d/cgroup", tid);
@@ -100,15 +100,10 @@ bool l3_confine(pid_t tid, const struct idset *l3s, GError **error)
 	for (unsigned int cpu = 0; cpu < IDSET_SIZE; cpu++)
 		if (idset_has(&online, cpu) && idset_has(l3s, l3_of(cpu)))
 			idset_include(&cpus, cpu);
-	return !sched_setaffinity(tid, sizeof(cpus), (cpu_set_t *)&cpus) || errno == ESRCH ||
-	       refuse(error, "task %d cannot be kept to its tenant's CPUs: %s; widen its cpuset",
+	if (!sched_setaffinity(tid, sizeof(cpus), (cpu_set_t *)&cpus) || errno == ESRCH)
+		return true;
+	return refuse(error, "task %d cannot be kept to its tenant's CPUs: %s; widen its cpuset",
 		      tid, g_strerror(errno));
-}
-
-void l3_merge(struct idset *l3s, const struct idset *more)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(l3s->words); i++)
-		l3s->words[i] |= more->words[i];
 }
 
 unsigned int l3_count(const struct idset *l3s)

@@ -19,7 +19,6 @@ void l3_add_reach(struct idset *l3s, pid_t pid);
 /* Keeps @tid, unless it is there already, to the CPUs of @l3s. */
 bool l3_confine(pid_t tid, const struct idset *l3s, GError **error);
 
-void l3_merge(struct idset *l3s, const struct idset *more);
 unsigned int l3_count(const struct idset *l3s);
 unsigned int l3_count_online(void);
 

@@ -92,10 +92,11 @@ struct member *tenant_add(struct tenant *tenant, const char *id, const char *vm)
 	return member;
 }
 
-bool ledger_drop(Ledger *ledger, struct tenant *tenant, struct member *member)
+void ledger_drop(Ledger *ledger, struct tenant *tenant, struct member *member)
 {
 	g_ptr_array_remove(tenant->members, member);
-	return tenant->members->len || !g_ptr_array_remove(ledger->tenants, tenant);
+	if (!tenant->members->len)
+		g_ptr_array_remove(ledger->tenants, tenant);
 }
 
 struct idset tenant_l3s(const struct tenant *tenant)
@@ -103,7 +104,7 @@ struct idset tenant_l3s(const struct tenant *tenant)
 	struct idset l3s = {};
 
 	for (unsigned int i = 0; i < tenant->members->len; i++)
-		l3_merge(&l3s, &((struct member *)tenant->members->pdata[i])->l3s);
+		idset_merge(&l3s, &((struct member *)tenant->members->pdata[i])->l3s);
 	return l3s;
 }
 
@@ -115,7 +116,10 @@ bool tenant_requires(const struct tenant *tenant)
 	return false;
 }
 
-/* One that has left all of its group's L3s is nobody's, so each tenant there answers for it. */
+/*
+ * Tenants that share a group are told apart by their L3s. A task that has left the L3s of all
+ * of them cannot be attributed, so it counts as a task of each.
+ */
 static bool is_others(const Ledger *ledger, const struct tenant *tenant, pid_t tid)
 {
 	struct idset l3s = {};
@@ -194,7 +198,8 @@ static bool read_member(Ledger *ledger, GKeyFile *file, const char *section)
 	if (g_strv_length(names) != 2 || !group || !l3s)
 		return false;
 	tenant = ledger_add(ledger, names[0]);
-	tenant->group = tenant->group ?: g_steal_pointer(&group);
+	if (!tenant->group)
+		tenant->group = g_steal_pointer(&group);
 	tenant->off = g_key_file_get_boolean(file, section, "off", NULL);
 	member = tenant_add(tenant, names[1], vm);
 	member->pid = g_key_file_get_integer(file, section, "pid", NULL);
@@ -232,8 +237,10 @@ static bool load(Ledger *ledger, const char *path, GError **error)
 	sections = g_key_file_get_groups(file, NULL);
 	for (char **section = sections; good && *section; section++)
 		good = g_str_equal(*section, "ledger") || read_member(ledger, file, *section);
-	return good ||
-	       refuse(error, "%s: damaged; stop what is throttled, then remove the file", path);
+	if (!good)
+		return refuse(error, "%s: damaged; stop what is throttled, then remove the file",
+			      path);
+	return true;
 }
 
 bool ledger_exists(void)
@@ -303,11 +310,13 @@ bool ledger_save(const Ledger *ledger, GError **error)
 	g_autoptr(GKeyFile) file = g_key_file_new();
 	g_autofree char *text = NULL;
 
-	if (ledger->tenants->len ? g_mkdir_with_parents(folder, 0755)
-				 : g_unlink(LEDGER_PATH) && errno != ENOENT)
-		return refuse(error, LEDGER_PATH ": %s; run this as root", g_strerror(errno));
-	if (!ledger->tenants->len)
+	if (!ledger->tenants->len) {
+		if (g_unlink(LEDGER_PATH) && errno != ENOENT)
+			return file_failed(LEDGER_PATH, "run this as root", error);
 		return true;
+	}
+	if (g_mkdir_with_parents(folder, 0755))
+		return file_failed(LEDGER_PATH, "run this as root", error);
 	g_key_file_set_integer(file, "ledger", "version", VERSION);
 	for (unsigned int t = 0; t < ledger->tenants->len; t++) {
 		const struct tenant *tenant = ledger->tenants->pdata[t];

@@ -59,8 +59,8 @@ struct member *ledger_find_vm(const Ledger *ledger, const char *id, struct tenan
 struct tenant *ledger_add(Ledger *ledger, const char *name);
 struct member *tenant_add(struct tenant *tenant, const char *id, const char *vm);
 
-/* The tenant goes with its last member; the result says whether it is still there. */
-bool ledger_drop(Ledger *ledger, struct tenant *tenant, struct member *member);
+/* Frees @member, and also @tenant if that was its last member. */
+void ledger_drop(Ledger *ledger, struct tenant *tenant, struct member *member);
 
 struct idset tenant_l3s(const struct tenant *tenant);
 bool tenant_requires(const struct tenant *tenant);
@@ -71,5 +71,20 @@ GHashTable *tenant_tasks(const Ledger *ledger, const struct tenant *tenant);
 /* Those of a VM, in the class or not; for processes, the tenant's tasks that are no VM's. */
 GHashTable *member_tasks(const Ledger *ledger, const struct tenant *tenant,
 			 const struct member *member);
+
+/* These make resctrl agree with the ledger, which must be open with LOCK_EX for any change. */
+
+/* The limit that @tenant is due. */
+bool class_plan(const Ledger *ledger, const struct tenant *tenant, struct limit_plan *plan,
+		GError **error);
+
+/* Gives @tenant a class with its limit, and puts its VMs in it. */
+bool class_apply(Ledger *ledger, struct tenant *tenant, GError **error);
+
+/* Puts all tasks of @pid in @tenant's class. */
+bool class_attach(const Ledger *ledger, const struct tenant *tenant, pid_t pid, GError **error);
+
+/* Removes those of our groups that have neither a tenant nor a task. */
+bool class_sweep(const Ledger *ledger, GError **error);
 
 #endif

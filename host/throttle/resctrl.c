@@ -34,9 +34,10 @@ bool resctrl_mount(GError **error)
 		return true;
 	cause = errno;
 	/* Someone else may have been quicker. */
-	return resctrl_is_mounted() ||
-	       refuse(error, RESCTRL_ROOT ": cannot mount: %s; %s", g_strerror(cause),
-		      cause == EBUSY ? "bind the existing mount here" : "run this as root");
+	if (!resctrl_is_mounted())
+		return refuse(error, RESCTRL_ROOT ": cannot mount: %s; %s", g_strerror(cause),
+			      cause == EBUSY ? "bind the existing mount here" : "run this as root");
+	return true;
 }
 
 static char *read_file(const Resctrl *resctrl, const char *group, const char *name)
@@ -143,7 +144,9 @@ Resctrl *resctrl_open(const char *root, int lock, GError **error)
 		return NULL;
 	}
 	lock_if_possible(resctrl->lock, lock);
-	return describe(resctrl, error) ? g_steal_pointer(&resctrl) : NULL;
+	if (!describe(resctrl, error))
+		return NULL;
+	return g_steal_pointer(&resctrl);
 }
 
 void resctrl_close(Resctrl *resctrl)
@@ -177,24 +180,18 @@ bool resctrl_create(const Resctrl *resctrl, const char *group, GError **error)
 {
 	g_autofree char *path = g_build_filename(resctrl->root, group, NULL);
 
-	return !g_mkdir(path, 0755) || errno == EEXIST || failed(resctrl, path, error);
+	if (!g_mkdir(path, 0755) || errno == EEXIST)
+		return true;
+	return failed(resctrl, path, error);
 }
 
 bool resctrl_remove(const Resctrl *resctrl, const char *group, GError **error)
 {
 	g_autofree char *path = g_build_filename(resctrl->root, group, NULL);
 
-	return !rmdir(path) || errno == ENOENT || failed(resctrl, path, error);
-}
-
-static bool parse_number(char *text, unsigned int max, unsigned int *value)
-{
-	guint64 number;
-
-	if (!text || !g_ascii_string_to_unsigned(g_strstrip(text), 10, 0, max, &number, NULL))
-		return false;
-	*value = number;
-	return true;
+	if (!rmdir(path) || errno == ENOENT)
+		return true;
+	return failed(resctrl, path, error);
 }
 
 /* "0=2048;1=  16" */
@@ -206,8 +203,9 @@ static void parse_limits(const char *text, GArray *limits)
 		g_auto(GStrv) sides = g_strsplit(*term, "=", 2);
 		struct resctrl_limit limit;
 
-		if (parse_number(sides[0], IDSET_SIZE - 1, &limit.l3) &&
-		    parse_number(sides[1], UINT_MAX, &limit.value))
+		if (g_strv_length(sides) == 2 &&
+		    number_parse(g_strstrip(sides[0]), 0, IDSET_SIZE - 1, &limit.l3) &&
+		    number_parse(g_strstrip(sides[1]), 0, UINT_MAX, &limit.value))
 			g_array_append_val(limits, limit);
 	}
 }
@@ -268,5 +266,7 @@ bool resctrl_add_task(const Resctrl *resctrl, const char *group, pid_t tid, GErr
 	g_autofree char *path = g_build_filename(resctrl->root, group, "tasks", NULL);
 	g_autofree char *text = g_strdup_printf("%d\n", tid);
 
-	return write_once(path, text) || errno == ESRCH || failed(resctrl, path, error);
+	if (write_once(path, text) || errno == ESRCH)
+		return true;
+	return failed(resctrl, path, error);
 }

@@ -2,8 +2,8 @@
 #include <sys/file.h>
 
 #include "core/tasks.h"
-#include "throttle/class.h"
 #include "throttle/l3.h"
+#include "throttle/ledger.h"
 #include "throttle/survey.h"
 
 bool survey_open(Ledger **ledger, GError **error)
@@ -88,4 +88,59 @@ char *survey_problem(const Ledger *ledger, const struct tenant *tenant)
 					       member->vm ?: "a task", problem);
 	}
 	return NULL;
+}
+
+static void verdict_free(void *data)
+{
+	struct verdict *verdict = data;
+
+	g_ptr_array_unref(verdict->vms);
+	g_free(verdict->problem);
+	g_free(verdict->tenant);
+	g_free(verdict);
+}
+
+static void add_tenant(Verdicts *verdicts, const Ledger *ledger, const struct tenant *tenant,
+		       const char *vm)
+{
+	g_autoptr(GPtrArray) vms = g_ptr_array_new_with_free_func(g_free);
+	struct verdict *verdict;
+
+	for (unsigned int i = 0; i < tenant->members->len; i++) {
+		const struct member *member = tenant->members->pdata[i];
+
+		if (member->vm)
+			g_ptr_array_add(vms, g_strdup(member->vm));
+	}
+	if (vm && !g_ptr_array_find_with_equal_func(vms, vm, g_str_equal, NULL))
+		return;
+	verdict = g_new(struct verdict, 1);
+	*verdict = (struct verdict){
+		.tenant = g_strdup(tenant->name),
+		.problem = survey_problem(ledger, tenant),
+		.required = tenant_requires(tenant),
+		.vms = g_steal_pointer(&vms),
+	};
+	g_ptr_array_add(verdicts->tenants, verdict);
+}
+
+Verdicts *verdicts_take(const char *vm)
+{
+	Verdicts *verdicts = g_new0(Verdicts, 1);
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Ledger) ledger = NULL;
+
+	verdicts->tenants = g_ptr_array_new_with_free_func(verdict_free);
+	if (!survey_open(&ledger, &error))
+		verdicts->problem = g_strdup(error->message);
+	for (unsigned int i = 0; ledger && i < ledger->tenants->len; i++)
+		add_tenant(verdicts, ledger, ledger->tenants->pdata[i], vm);
+	return verdicts;
+}
+
+void verdicts_free(Verdicts *verdicts)
+{
+	g_ptr_array_unref(verdicts->tenants);
+	g_free(verdicts->problem);
+	g_free(verdicts);
 }

@@ -2,14 +2,14 @@
 #include <errno.h>
 
 #include "core/file.h"
+#include "core/idset.h"
 #include "core/size.h"
 #include "input/keyfile.h"
-#include "throttle/threat.h"
+#include "throttle/plan.h"
 
 #define VERSION 1
 #define MAX_FILE_BYTES (64 * KIB)
 #define DEFAULT_REFRESH_MS 64
-#define DRAM_TYPES "ddr3|ddr4|lpddr4|ddr5"
 
 /* The weakest chips in print; docs/throttling.md has the sources. */
 static const struct {
@@ -30,38 +30,12 @@ void threat_words_clear(struct threat_words *words)
 	g_free(words->refresh_ms);
 }
 
-void threat_add_options(struct threat_words *words, GArray *options)
-{
-	const GOptionEntry ours[] = {
-		{ "threshold", 0, 0, G_OPTION_ARG_FILENAME, &words->threshold,
-		  "Activations of each aggressor row that flip a bit", "N" },
-		{ "aggressors", 0, 0, G_OPTION_ARG_FILENAME, &words->aggressors,
-		  "The fewest rows with which an attack works", "N" },
-		{ "refresh-ms", 0, 0, G_OPTION_ARG_FILENAME, &words->refresh_ms,
-		  "The refresh window (default 64)", "N" },
-		{ "dram", 0, 0, G_OPTION_ARG_FILENAME, &words->dram,
-		  "Take what is not given from the weakest known DRAM of this type", DRAM_TYPES },
-	};
-
-	g_array_append_vals(options, ours, G_N_ELEMENTS(ours));
-}
-
-bool threat_words_any(const struct threat_words *words)
-{
-	return words->dram || words->threshold || words->aggressors || words->refresh_ms;
-}
-
 bool threat_count(const char *what, const char *text, unsigned int max, unsigned int *value,
 		  GError **error)
 {
-	guint64 number;
-
-	if (!text)
-		return true;
-	if (!g_ascii_string_to_unsigned(text, 10, 1, max, &number, NULL))
+	if (text && !number_parse(text, 1, max, value))
 		return bad_input(error, "%s: '%s' is not a count; give 1 to %u, in digits", what,
 				 text, max);
-	*value = number;
 	return true;
 }
 
@@ -73,12 +47,13 @@ static bool take_type(struct threat *threat, const char *name, GError **error)
 			return true;
 		}
 	}
-	return bad_input(error, "dram: '%s' is not known; choose from " DRAM_TYPES, name);
+	return bad_input(error, "dram: '%s' is not known; choose from " THREAT_DRAM_TYPES, name);
 }
 
 bool threat_resolve(struct threat *threat, const struct threat_words *words, GError **error)
 {
-	threat->refresh_ms = threat->refresh_ms ?: DEFAULT_REFRESH_MS;
+	if (!threat->refresh_ms)
+		threat->refresh_ms = DEFAULT_REFRESH_MS;
 	if ((words->dram && !take_type(threat, words->dram, error)) ||
 	    !threat_count("threshold", words->threshold, THREAT_MAX_THRESHOLD, &threat->threshold,
 			  error) ||
@@ -117,8 +92,9 @@ bool threat_read(const char *path, struct threat *threat, GError **error)
 
 static char *path_of(const char *tenant)
 {
-	return tenant ? g_strconcat(THREAT_FOLDER "/tenants/", tenant, ".conf", NULL)
-		      : g_strdup(THREAT_FOLDER "/throttle.conf");
+	if (tenant)
+		return g_strconcat(THREAT_FOLDER "/tenants/", tenant, ".conf", NULL);
+	return g_strdup(THREAT_FOLDER "/throttle.conf");
 }
 
 static bool is_absent(const char *path)
@@ -159,10 +135,13 @@ bool threat_save(const char *tenant, const struct threat *threat, GError **error
 	g_autofree char *folder = g_path_get_dirname(path);
 	g_autofree char *text = NULL;
 
-	if (threat ? g_mkdir_with_parents(folder, 0755) : g_unlink(path) && errno != ENOENT)
-		return refuse(error, "%s: %s; run this as root", path, g_strerror(errno));
-	if (!threat)
+	if (!threat) {
+		if (g_unlink(path) && errno != ENOENT)
+			return file_failed(path, "run this as root", error);
 		return true;
+	}
+	if (g_mkdir_with_parents(folder, 0755))
+		return file_failed(path, "run this as root", error);
 	text = g_strdup_printf("version = %d\nthreshold = %u\naggressors = %u\nrefresh-ms = %u\n",
 			       VERSION, threat->threshold, threat->aggressors, threat->refresh_ms);
 	return file_replace(path, text, strlen(text), error);

@@ -3,10 +3,20 @@
 #include <unistd.h>
 
 #include "core/tasks.h"
-#include "throttle/class.h"
 #include "throttle/l3.h"
-#include "throttle/name.h"
+#include "throttle/ledger.h"
 #include "throttle/throttle.h"
+
+bool tenant_name_check(const char *name, GError **error)
+{
+	if (strlen(name) < TENANT_NAME_SIZE &&
+	    g_regex_match_simple("^[A-Za-z0-9][A-Za-z0-9_.-]*\\z", name, G_REGEX_RAW, 0))
+		return true;
+	return bad_input(
+		error,
+		"tenant: '%s' is not a name; start with a letter or digit, and use up to %d of those, '_', '.' and '-'",
+		name, TENANT_NAME_SIZE - 1);
+}
 
 static char *tenant_name(const struct throttle_request *request)
 {
@@ -25,7 +35,7 @@ static void add_l3s(const Ledger *ledger, const struct throttle_request *request
 		l3_add_reach(&found, request->pid);
 	else
 		l3_add_cpus(&found, &request->cpus);
-	l3_merge(l3s, idset_empty(&found) ? &ledger->resctrl->l3s : &found);
+	idset_merge(l3s, idset_empty(&found) ? &ledger->resctrl->l3s : &found);
 }
 
 static void set_process(struct member *member, pid_t pid)
@@ -34,7 +44,7 @@ static void set_process(struct member *member, pid_t pid)
 	member->birth = task_birth(pid);
 }
 
-/* One who settles for less may still not spoil the limit for those who do not. */
+/* Even with --best-effort, a newcomer must not spoil a limit that other members require. */
 static bool judge(const Ledger *ledger, const struct tenant *tenant,
 		  const struct throttle_request *request, GError **error)
 {
@@ -73,9 +83,13 @@ static bool admit(Ledger *ledger, const char *name, const struct throttle_reques
 	add_l3s(ledger, request, &member->l3s);
 	if (request->vm && request->pid)
 		set_process(member, request->pid);
-	return judge(ledger, tenant, request, error) && class_apply(ledger, tenant, error) &&
-	       ledger_save(ledger, error) &&
-	       (request->vm || class_attach(ledger, tenant, request->pid, error));
+	if (!judge(ledger, tenant, request, error) || !class_apply(ledger, tenant, error) ||
+	    !ledger_save(ledger, error))
+		return false;
+	/* class_apply() has moved a VM's tasks, but the ledger records no id for a process. */
+	if (request->vm)
+		return true;
+	return class_attach(ledger, tenant, request->pid, error);
 }
 
 bool throttle_admit(const struct throttle_request *request, GError **error)
@@ -94,12 +108,14 @@ bool throttle_admit(const struct throttle_request *request, GError **error)
 
 bool throttle_launch(const char *id, pid_t qemu, GError **error)
 {
-	g_autoptr(Ledger) ledger = ledger_open(LOCK_EX, error);
+	g_autoptr(Ledger) ledger = NULL;
 	struct tenant *tenant;
-	struct member *member = ledger ? ledger_find_vm(ledger, id, &tenant) : NULL;
+	struct member *member;
 
+	ledger = ledger_open(LOCK_EX, error);
 	if (!ledger)
 		return false;
+	member = ledger_find_vm(ledger, id, &tenant);
 	if (!member)
 		return refuse(error, "its class of service is no longer reserved; start it again");
 	set_process(member, qemu);
@@ -117,9 +133,11 @@ bool throttle_join(const char *id, pid_t pid, GError **error)
 	if (!ledger_lists(id))
 		return true;
 	ledger = ledger_open(LOCK_EX, error);
-	member = ledger ? ledger_find_vm(ledger, id, &tenant) : NULL;
+	if (!ledger)
+		return false;
+	member = ledger_find_vm(ledger, id, &tenant);
 	if (!member)
-		return ledger;
+		return true;
 	tasks = tasks_of(pid);
 	tids = tasks_list(tasks);
 	for (const pid_t *tid = tids; *tid; tid++)
@@ -128,7 +146,10 @@ bool throttle_join(const char *id, pid_t pid, GError **error)
 	return class_attach(ledger, tenant, pid, error);
 }
 
-/* Those who stay may now span fewer L3s. If this fails, they keep a limit that is too low. */
+/*
+ * The remaining members of a tenant may span fewer L3s, and so be due a higher limit on each.
+ * A failure is harmless here, because it leaves them a limit that is too low.
+ */
 static void relax(Ledger *ledger)
 {
 	for (unsigned int i = 0; i < ledger->tenants->len; i++) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Memory bandwidth limits, as the hook and "zebram run" use them. Each call takes and
- * drops resctrl's lock. A VM is known by @id, the domain of its struct vm_names.
+ * drops the ledger's lock. A VM is known by @id, the name that its ZebRAM domain would have.
  */
 #ifndef ZEBRAM_THROTTLE_THROTTLE_H
 #define ZEBRAM_THROTTLE_THROTTLE_H
@@ -9,6 +9,11 @@
 #include <sys/types.h>
 
 #include "core/idset.h"
+
+#define TENANT_NAME_SIZE 64
+
+/* A tenant's name becomes a file name and an XML attribute, so it must be plain. */
+bool tenant_name_check(const char *name, GError **error);
 
 struct throttle_request {
 	const char *tenant;  /* NULL for the VM's own, or the calling user's */

@@ -26,10 +26,12 @@ static void record_gap(struct checker *checker, enum isolation_kind kind, unsign
 		       uint32_t low, uint32_t high, unsigned int needed)
 {
 	struct party a = party_at(checker, view, low), b = party_at(checker, view, high);
-	struct isolation_violation *violation = a.owner == HOST
-							? checker_record_pair(checker, kind, b, a)
-							: checker_record_pair(checker, kind, a, b);
+	struct isolation_violation *violation;
 
+	if (a.owner == HOST)
+		violation = checker_record_pair(checker, kind, b, a);
+	else
+		violation = checker_record_pair(checker, kind, a, b);
 	if (violation) {
 		violation->view = view;
 		violation->between = high - low - 1;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Whatever firmware and kernel tell of a host gives a fingerprint, and a profile or an error. */
-#include "map/fingerprint.h"
 #include "map/detect.h"
+#include "map/facts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -9,8 +9,7 @@
 #include "libvirt/feature.h"
 #include "libvirt/journal.h"
 #include "node/bind.h"
-#include "node/policy.h"
-#include "node/state.h"
+#include "node/node.h"
 
 #define PRELOADS "qemu:commandline/qemu:env[@name='LD_PRELOAD']"
 #define OUR_PRELOAD PRELOADS "[@value='" NODE_PRELOAD "']"

@@ -1,15 +1,92 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
+#include <uapi/zebram-node.h>
 
+#include "core/file.h"
+#include "core/idset.h"
 #include "core/size.h"
 #include "map/load.h"
-#include "node/policy.h"
-#include "node/state.h"
+#include "node/bind.h"
+#include "node/node.h"
 #include "pool/config.h"
 #include "pool/device.h"
 #include "remapper/isolation.h"
+
+#define STRIPE_IT "run 'systemctl enable --now zebram-node'"
+
+int node_last(GError **error)
+{
+	g_autofree char *list = file_read_value("/sys/devices/system/node/has_memory");
+	const char *last = list ? MAX(strrchr(list, ','), strrchr(list, '-')) : NULL;
+
+	if (last)
+		return (int)strtol(last + 1, NULL, 10);
+	g_set_error(
+		error, ZEBRAM_ERROR, EXIT_NO,
+		"this host has no striped node, and no NUMA node to spare; boot with numa=fake=2 on the kernel's command line, then " STRIPE_IT);
+	return NODE_NONE;
+}
+
+int node_find(GError **error)
+{
+	g_autofree char *text = file_read_value(ZEBRAM_NODE_STRIPED);
+	unsigned int node;
+
+	if (number_parse(text, 0, NODE_LIMIT - 1, &node))
+		return (int)node;
+	if (node_last(error) != NODE_NONE)
+		g_set_error(
+			error, ZEBRAM_ERROR, EXIT_NO,
+			"this host has no striped node; " STRIPE_IT
+			" to stripe its last NUMA node, after booting with numa=fake=2U if that one is too large");
+	return NODE_NONE;
+}
+
+bool node_bind(int node, GError **error)
+{
+	if (!node_set_policy(node))
+		return refuse(
+			error,
+			"node %d: cannot bind to it: %s; allow it in cpuset.mems, and allow set_mempolicy",
+			node, g_strerror(errno));
+	return true;
+}
+
+/* numa_maps begins with the program's own mapping, which shows the policy of the thread. */
+static bool thread_is_bound(int node, const char *threads, const char *thread)
+{
+	g_autofree char *path = g_build_filename(threads, thread, "numa_maps", NULL);
+	FILE *maps = fopen(path, "re");
+	char policy[64], wanted[64];
+	int found;
+
+	/* A thread that has ended allocates nothing. */
+	if (!maps)
+		return errno == ENOENT || errno == ESRCH;
+	found = fscanf(maps, "%*s %63s", policy);
+	fclose(maps);
+	if (found != 1)
+		return true;
+	g_snprintf(wanted, sizeof(wanted), "bind%s:%d", strstr(policy, "=static") ? "=static" : "",
+		   node);
+	return g_str_equal(policy, wanted);
+}
+
+bool node_binds(int node, pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GDir) threads = node == NODE_NONE ? NULL : g_dir_open(path, 0, NULL);
+	const char *thread;
+
+	while (threads && (thread = g_dir_read_name(threads)))
+		if (!thread_is_bound(node, path, thread))
+			return false;
+	return threads;
+}
 
 int node_open(GError **error)
 {
@@ -65,19 +142,29 @@ NodeState *node_state_read(int device, GError **error)
 
 static bool check_map(const NodeState *state, const Config *config, GError **error)
 {
-	return !g_strcmp0(state->label.map, config->map_identity) ||
-	       refuse(error,
-		      "node %d was striped with another map than that in " CONFIG_PATH
-		      "; restore the map, or reboot",
-		      state->info.node);
+	if (g_strcmp0(state->label.map, config->map_identity))
+		return refuse(error,
+			      "node %d was striped with another map than that in " CONFIG_PATH
+			      "; restore the map, or reboot",
+			      state->info.node);
+	return true;
 }
 
 NodeState *node_state_load(GError **error)
 {
-	AUTO_CLOSE int device = node_find(error) == NODE_NONE ? -1 : node_open(error);
-	g_autoptr(NodeState) state = device < 0 ? NULL : node_state_read(device, error);
-	g_autoptr(Config) config = state ? config_load(NULL, error) : NULL;
+	g_autoptr(NodeState) state = NULL;
+	g_autoptr(Config) config = NULL;
+	AUTO_CLOSE int device = -1;
 
+	if (node_find(error) == NODE_NONE)
+		return NULL;
+	device = node_open(error);
+	if (device < 0)
+		return NULL;
+	state = node_state_read(device, error);
+	if (!state)
+		return NULL;
+	config = config_load(NULL, error);
 	if (!config || !check_map(state, config, error) ||
 	    !node_state_check(state, config->map, error))
 		return NULL;
