@@ -10,9 +10,19 @@ from .agent import Job
 from .dram import Dram, Extent
 from .guard import PAGE, guard_extents, written_pages
 from .guest import Guest
+from .hammer.beyond_ram import hammer_mapped, hammer_walks
 from .hammer.matrix import Run
 from .hammer.owners import Owners
-from .hammer.subject import NONE, ZEBRA, Damage, Protection, Subject
+from .hammer.subject import (
+    FIRMWARES,
+    NONE,
+    UNCOVERED,
+    ZEBRA,
+    Damage,
+    Protection,
+    Subject,
+    add_devices,
+)
 from .hammerer import AS_NOBODY, Hammerer
 from .host import Host
 from .patterns import PATTERNS
@@ -34,13 +44,14 @@ class Step:
 
 
 class Demo:
-    """Runs on a host that is set up. `runs` gets the unprotected result, and then ours."""
+    """Runs on a host that is set up. `runs` gets the result of each bout of hammering."""
 
     def __init__(self, host: Host, dram: Dram) -> None:
         self.host = host
         self.dram = dram
         self.control = Subject(host, dram, "unprotected", NONE)
         self.guest = Guest(host, system=replace(self.control.system, memory=_MEMORY))
+        add_devices(self.guest)
         self.runs: list[Run] = []
         self._filler: Job
         self._program: Hammerer
@@ -57,6 +68,8 @@ class Demo:
             self.hammer,
             self.read_back,
             self.count_repairs,
+            self.hammer_beyond_ram,
+            self.hammer_uncovered,
         ):
             yield (step := take())
             if not step.true:
@@ -133,6 +146,30 @@ class Demo:
         seen = f"{status['repaired']} repaired, {status['lost']} lost"
         return Step("zebram-swap status", true, seen)
 
+    def hammer_beyond_ram(self) -> Step:
+        """Its kernel can flip its own memory, so this comes after its data has been checked."""
+        mapped, walked = self._hammer_beyond_ram(self.guest, ZEBRA)
+        true = all(run.passed and any(run.flips.values()) for run in (mapped, walked))
+        return Step("its kernel hammers", true, _escapes(mapped, walked))
+
+    def hammer_uncovered(self) -> Step:
+        """The control of the last step: only RAM is in the pool."""
+        self.guest.check()
+        self.guest.stop()
+        with Subject(self.host, self.dram, "uncovered", UNCOVERED, FIRMWARES[0]) as guest:
+            mapped, walked = self._hammer_beyond_ram(guest, UNCOVERED)
+        true = mapped.flips["host"] > 0 and walked.flips["table"] > 0
+        return Step("without the cover", true, _escapes(mapped, walked))
+
+    def _hammer_beyond_ram(self, guest: Guest, protection: Protection) -> list[Run]:
+        self.dram.apply(())
+        promise = {"other_vm", "host", "table"} if protection.covered else set()
+        for pattern, hammer in (("kernel-mapped", hammer_mapped), ("table-walk", hammer_walks)):
+            self.dram.reset()
+            hammer(guest, self.dram, lambda: Owners(guest))
+            self._record(protection, pattern, promise, Owners(guest), Damage())
+        return self.runs[-2:]
+
     def _start_program(self, guest: Guest) -> Hammerer:
         program = Hammerer(guest, self.dram, str(_HAMMER_MIB), AS_NOBODY)
         program.locate()
@@ -146,16 +183,27 @@ class Demo:
         self.dram.reset()
         self.dram.apply([*program.pages, *swapped])
         program.run(PATTERNS[PATTERN], _SITES, lambda at: (owners(at), at & -PAGE in data))
+        promise = {"safe", "other_vm", "host", "table"} if protection.covered else set()
+        return self._record(protection, PATTERN, promise, owners, Damage(wrong=program.check()))
+
+    def _record(
+        self,
+        protection: Protection,
+        pattern: str,
+        promise: set[str],
+        owners: Owners,
+        damage: Damage,
+    ) -> Run:
         counts = self.dram.counts()
         run = Run(
             protection=protection,
-            pattern=PATTERN,
+            pattern=pattern,
             dram=self.dram.options,
-            promise=set() if protection == NONE else {"safe", "other_vm", "host"},
+            promise=promise,
             activations=counts.activations,
             peak=counts.peak,
             flips=owners.count(self.dram.flips()),
-            damage=Damage(wrong=program.check()),
+            damage=damage,
         )
         self.runs.append(run)
         return run
@@ -164,7 +212,16 @@ class Demo:
         self.runs[-1] = replace(self.runs[-1], damage=self.runs[-1].damage._replace(**found))
 
 
+def _escapes(mapped: Run, walked: Run) -> str:
+    lines = []
+    for way, run in (("firmware, ROMs and BARs", mapped), ("page-table walks", walked)):
+        host, table, total = run.flips["host"], run.flips["table"], sum(run.flips.values())
+        lines.append(f"by {way}: of {total} flips, {host} in the host, {table} in KVM's tables")
+    return "\n".join(lines)
+
+
 def _flips(run: Run) -> str:
     flips = run.flips
-    absorbed, outside = flips["guard"] + flips["fence"], flips["other_vm"] + flips["host"]
+    absorbed = flips["guard"] + flips["fence"]
+    outside = flips["other_vm"] + flips["host"] + flips["table"]
     return f"flips: {flips['safe']} in its RAM, {outside} outside, {absorbed} in guards and fences"

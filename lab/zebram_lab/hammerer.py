@@ -37,7 +37,7 @@ class Hammerer:
 
     def locate(self, stride: int = PAGE) -> None:
         """Learn where its pages lie. Needed first, and after a change of map or view."""
-        base = self._started()
+        base = self.base()
         with self.dram.tracing() as traced:
             size = self._ask(f"touch {stride}") * stride
         self.pages, self.rows = [], {}
@@ -77,13 +77,14 @@ class Hammerer:
 
     def check(self) -> int:
         """How many words of its data are wrong. They are right again afterwards."""
-        self._started()
+        self.base()
         return self._ask("check")
 
     def stop(self) -> None:
         self.job.wait()
 
-    def _started(self) -> int:
+    def base(self) -> int:
+        """The virtual address of its memory. This waits until the program has started."""
         if self._base is None:
             self._base = int(self.job.read_line(_TIMEOUT))
         return self._base

@@ -2,6 +2,7 @@
 """The parts of zebram-lab hammer that need no machine."""
 
 from dataclasses import replace
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
@@ -11,6 +12,7 @@ from zebram_lab.hammer import picture
 from zebram_lab.hammer.chips import read_flip_table
 from zebram_lab.hammer.matrix import Run
 from zebram_lab.hammer.owners import OWNERS
+from zebram_lab.hammer.reach import Region
 from zebram_lab.hammer.subject import PROTECTIONS, Damage
 from zebram_lab.hammer.trials import TRIALS
 from zebram_lab.host import DEFAULT_MAP
@@ -39,6 +41,12 @@ def run_of(policy, pattern, hit=None, activations=1, **fields):
         ("zebra2", "half-double", "safe", "broken"),
         ("zebra", "kernel-guard", "safe", "exposed"),
         ("zebra", "kernel-guard", "host", "broken"),
+        ("zebra", "kernel-mapped", "safe", "exposed"),
+        ("fenced", "kernel-mapped", "host", "broken"),
+        ("fenced", "table-walk", "table", "broken"),
+        ("zebra", "table-walk", "fence", "contained"),
+        ("uncovered", "kernel-mapped", "host", "exposed"),
+        ("uncovered", "table-walk", "table", "exposed"),
         ("zebra", "wrong-map", "host", "exposed"),
         ("zebra", "swap-reads", None, "no flips"),
         ("zebra", "swap-no-cache", "safe", "broken"),
@@ -72,6 +80,17 @@ def test_patterns_on_every_second_row(pattern, positions):
     assert list(PATTERNS[pattern].aim(range(0, 80, 2), 1)) == list(positions)
 
 
+def test_tables_are_promised_only_what_two_guard_rows_can_keep():
+    promise = partial(TRIALS["table-walk"].promise, PROTECTIONS["fenced"], host_map=DEFAULT_MAP)
+    assert promise(DramOptions(weights=(1, 1))) == {"host", "other_vm", "table"}
+    assert promise(DramOptions(weights=(1, 1, 1))) == {"host", "other_vm"}
+
+
+@pytest.mark.parametrize(("pages", "step"), [(1, 1), (4096, 1), (32512, 7), (2**19, 127)])
+def test_small_regions_are_probed_whole_and_large_ones_in_odd_steps(pages, step):
+    assert Region("", 0, pages * 4096).stride == step * 4096
+
+
 def test_the_picture_puts_flips_under_their_rows():
     rows = ["host"] * 100 + ["safe", "guard"] * 50
     run = run_of("zebra", "9-sided", "guard", row_owners=rows, flipped_rows=[101, 101])
@@ -95,6 +114,8 @@ def test_flip_table(tmp_path, encoding):
         ("--weights 1,nan", "give up to 8 numbers"),
         ("--pattern zigzag", "invalid choice"),
         ("--policy none --pattern swap-reads", "none of these applies"),
+        ("--policy uncovered --pattern 9-sided", "none of these applies"),
+        ("--firmware coreboot", "invalid choice"),
         ("--program /nowhere", "not a file"),
         ("--picture /nowhere/flips.svg", "No such file"),
         ("--flip-table /dev/zero", "larger than"),

@@ -18,11 +18,15 @@ def test_demo_command(bench, program):
     done = program("zebram-lab", "demo", "--json", timeout=1800)
     report = json.loads(done.stdout)
     assert report["passed"]
-    assert report["steps"][-1]["name"] == "zebram-swap status"
-    unprotected, ours = report["runs"]
+    assert report["steps"][-1]["name"] == "without the cover"
+    unprotected, ours, mapped, walked, mapped_uncovered, walked_uncovered = report["runs"]
     assert unprotected["flips"]["safe"] > 0 and unprotected["wrong"] > 0
     assert ours["flips"]["guard"] >= ours["repaired"] > 0
     assert ours["flips"]["safe"] == ours["wrong"] == ours["lost"] == 0
+    for run in (mapped, walked):
+        assert run["covered"] and sum(run["flips"].values()) > 0
+        assert run["flips"]["host"] == run["flips"]["table"] == 0
+    assert mapped_uncovered["flips"]["host"] > 0 and walked_uncovered["flips"]["table"] > 0
 
 
 # The command above has covered the other kernel.

@@ -17,17 +17,20 @@ WITHIN_REACH = [name for name, pattern in PATTERNS.items() if pattern.distance =
 
 
 def hammer(bench, program, *options):
-    """The runs, by policy, guard rows and pattern."""
+    """The runs, by policy, guard rows and pattern. A VM without its cover counts as a policy."""
     bench.clear()
     done = program("zebram-lab", "hammer", "--json", *options, timeout=3600)
     runs = json.loads(done.stdout)["runs"]
     print(*runs, sep="\n")
     assert all(run["activations"] for run in runs)
+    for run in runs:
+        if run["policy"] != "none" and not run["covered"]:
+            run["policy"] = "uncovered"
     return {(run["policy"], run["guard_rows"], run["pattern"]): run for run in runs}
 
 
 def outside(run):
-    return run["flips"]["other_vm"] + run["flips"]["host"]
+    return run["flips"]["other_vm"] + run["flips"]["host"] + run["flips"]["table"]
 
 
 def assert_absorbed(run):
@@ -68,9 +71,13 @@ class TestWholeMatrix:
 
     def test_fences_hold_against_every_pattern(self, runs):
         for (policy, _, pattern), run in runs.items():
-            if policy != "none" and pattern != "wrong-map":
+            if policy not in ("none", "uncovered") and pattern != "wrong-map":
                 assert outside(run) == run["victim_wrong"] == 0
                 assert pattern != "kernel-edges" or run["flips"]["fence"] > 0
+
+    def test_without_the_cover_flips_get_out(self, runs):
+        assert runs["uncovered", 1, "kernel-mapped"]["flips"]["host"] > 0
+        assert runs["uncovered", 1, "table-walk"]["flips"]["table"] > 0
 
     def test_guard_rows_take_the_flips_of_unprivileged_patterns(self, runs):
         for name in [*WITHIN_REACH, "program"]:

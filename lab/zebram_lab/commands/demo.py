@@ -13,7 +13,7 @@ from ..hammer.report import HEADING, as_json, table_line
 from ..host import DEFAULT_MAP
 from ..kernel import KERNELS
 
-_POOL = "576M"
+_POOL = "768M"
 
 
 def add_arguments(parser: ArgumentParser) -> None:

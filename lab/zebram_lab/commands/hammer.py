@@ -13,7 +13,7 @@ from ..dram import MAX_REACH, DramOptions, map_facts
 from ..hammer import picture, report
 from ..hammer.chips import PRESETS, read_flip_table
 from ..hammer.matrix import Matrix, Run, modelled_host
-from ..hammer.subject import PROTECTIONS
+from ..hammer.subject import FIRMWARES, PROTECTIONS
 from ..hammer.trials import TRIALS, Trial, program_trial
 from ..host import DEFAULT_MAP, Host, HostOptions
 from ..kernel import KERNELS
@@ -58,6 +58,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--program", type=Path, metavar="FILE", help="run this in the guest, unprivileged")
     add("--map", type=_map, default=DEFAULT_MAP, help="what the host is told")
     add("--kernel", choices=KERNELS, default=KERNELS[0])
+    add("--firmware", choices=FIRMWARES, default=FIRMWARES[0], help="the hammering guest's")
     add("--picture", type=Path, metavar="FILE", help="draw every run there, as SVG")
     add("--json", action="store_true", help="print JSON")
     add = parser.add_argument_group("the DRAM model").add_argument
@@ -85,8 +86,9 @@ def run(arguments: Namespace) -> bool:
         sys.exit(2)
 
     runs: list[Run] = []
-    with modelled_host(arguments.kernel, options, arguments.map) as (host, dram):
-        for finished in Matrix(host, dram, arguments.map).runs(chosen, trials):
+    firmware = arguments.firmware
+    with modelled_host(arguments.kernel, options, arguments.map, firmware=firmware) as (host, dram):
+        for finished in Matrix(host, dram, arguments.map, firmware).runs(chosen, trials):
             if not arguments.json:
                 print(*[] if runs else [report.HEADING], report.table_line(finished), sep="\n")
                 sys.stdout.flush()
@@ -99,6 +101,7 @@ def run(arguments: Namespace) -> bool:
         model = {**asdict(options), "clusters": len(options.clusters)}
         model |= {"preset": arguments.dram, "source": PRESETS[arguments.dram].source}
         facts = {"emulated": True, "seed": options.seed, "versions": versions, "seconds": seconds}
+        facts["firmware"] = firmware
         facts |= {"map": arguments.map, "model": model, "runs": list(map(report.as_json, runs))}
         print(json.dumps(facts, indent=2))
     else:

@@ -4,16 +4,20 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from ..dram import Dram, DramOptions, map_facts, map_text
 from ..host import Host, HostOptions
-from ..tools import progress
-from .subject import FENCED, NONE, Damage, Protection, Subject
+from ..kvm import KVM_ROOTS
+from ..qemu import patched_qemu
+from ..tools import MIB, progress
+from .subject import FENCED, FIRMWARES, NONE, Damage, Protection, Subject
 from .trials import Trial
 
-_POOL = "1100M"  # a fenced victim, and a guest with two guard rows
+# Room for a fenced victim, a guest with two guard rows, and their tables.
+_POOL = "1200M"
+_OVMF_POOL, _OVMF_HOST_MEMORY = "1800M", 2560 * MIB
 _TIME_LIMIT = 3600
 _HOST_MAP = "/etc/zebram/host.map"
 
@@ -35,7 +39,7 @@ class Run:
 
     @property
     def verdict(self) -> str:
-        harmed = {owner for owner in ("safe", "other_vm", "host") if self.flips[owner]}
+        harmed = {owner for owner in ("safe", "other_vm", "host", "table") if self.flips[owner]}
         harmed |= {"safe"} if self.damage.wrong else set()
         harmed |= {"other_vm"} if self.victim_wrong else set()
         if harmed:
@@ -51,21 +55,29 @@ class Run:
 
 @contextmanager
 def modelled_host(
-    kernel: str, options: DramOptions, host_map: str, pool: str = _POOL
+    kernel: str, options: DramOptions, host_map: str, pool: str = "", firmware: str = FIRMWARES[0]
 ) -> Iterator[tuple[Host, Dram]]:
-    """A host that is set up with `host_map`, on the model's DRAM."""
+    """A host that is set up with `host_map`, on the model's DRAM, for guests with `firmware`."""
     with Dram(options) as dram:
-        machine = HostOptions(kernel=kernel, plugins=[dram.plugin], time_limit=_TIME_LIMIT)
+        machine = HostOptions(
+            kernel=kernel, plugins=[dram.plugin], modules=[KVM_ROOTS], time_limit=_TIME_LIMIT
+        )
+        if firmware == "ovmf":
+            # The stock emulator aborts when OVMF runs nested. The host's own QEMU stays stock.
+            machine = replace(machine, packages=["ovmf"], qemu=patched_qemu())
+            machine = replace(machine, memory=_OVMF_HOST_MEMORY)
+            pool = pool or _OVMF_POOL
         progress("booting an emulated host with KVM, libvirt and a DRAM fault model")
         with Host(machine) as host:
             dram.attach(host)
             host.put(map_text(host_map), _HOST_MAP)
-            host.set_up_zebram(pool, _HOST_MAP)
+            host.set_up_zebram(pool or _POOL, _HOST_MAP)
             yield host, dram
 
 
 class Matrix:
-    def __init__(self, host: Host, dram: Dram, host_map: str) -> None:
+    def __init__(self, host: Host, dram: Dram, host_map: str, firmware: str = FIRMWARES[0]) -> None:
+        self.firmware = firmware
         self.host = host
         self.dram = dram
         self.host_map = host_map
@@ -77,16 +89,16 @@ class Matrix:
         for its_protection, group in groupby(wanted, lambda p: NONE if p == NONE else FENCED):
             with self._subject("victim", its_protection) as victim:
                 for protection in group:
-                    with self._subject("attacker", protection) as attacker:
+                    with self._subject("attacker", protection, self.firmware) as attacker:
                         self._prepare(attacker, victim)
                         for name, trial in trials.items():
                             if protection in trial.against:
                                 yield self._run(name, trial, attacker, victim)
                     victim.program.stop()
 
-    def _subject(self, name: str, protection: Protection) -> Subject:
+    def _subject(self, name: str, protection: Protection, firmware: str = "") -> Subject:
         progress(f"starting the {name} ({protection.name})")
-        return Subject(self.host, self.dram, name, protection)
+        return Subject(self.host, self.dram, name, protection, firmware)
 
     def _prepare(self, attacker: Subject, victim: Subject) -> None:
         """Both fill their memory at once, so that an unprotected host interleaves their pages.

@@ -1,35 +1,49 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Whose each page of the host's RAM is."""
 
-import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from .. import kvm
 from ..dram import Extent, Flip
 from ..guard import PAGE
 from ..guest import Guest
 from ..tools import LabError
 
-OWNERS = ("safe", "guard", "fence", "other_vm", "host")
-_PRESENT = 1 << 63
-_FRAME = (1 << 55) - 1
+OWNERS = ("safe", "guard", "fence", "other_vm", "host", "table")
 
 
 class Owners:
-    """As `guest` sees it now: "safe" is its RAM, and "fence" any unused part of the pool."""
+    """As `guest` sees it now: "safe" is its RAM, and "fence" any unused part of the pool.
+
+    "table" is a nested page table of any of the VMs, or a frame that a table store keeps for one.
+    The host needs the module kvm.KVM_ROOTS.
+    """
 
     def __init__(self, guest: Guest, others: Sequence[Guest] = ()) -> None:
         host = guest.host
         self._pages = bytearray([OWNERS.index("host")]) * (host.ram.size // PAGE)
         pool = host.json("zebram pool show --json")["extents"]
         self._mark(((extent["start"], extent["bytes"]) for extent in pool), "fence")
-        unprotected = {vm.name: vm for vm in (guest, *others)}
-        for domain in host.json("zebram domain list --json --extents")["domains"]:
+        self._vms = (guest, *others)
+        unprotected = {vm.name: vm for vm in self._vms}
+        listing = host.json("zebram domain list --json --extents")
+        for domain in listing["domains"]:
             ours = domain["vm"] == guest.name and not domain["dying"]
             unprotected.pop(domain["vm"], None)
             for region in domain["regions"]:
                 self._mark(region["extents"], region["kind"] if ours else "other_vm")
         for vm in unprotected.values():
             self._mark(_resident_pages(vm), "safe" if vm is guest else "other_vm")
+        for store in listing["table_stores"]:
+            for region in store["regions"]:
+                if region["kind"] == "safe":
+                    self._mark(region["extents"], "table")
+        self.find_tables()
+
+    def find_tables(self) -> None:
+        """Look again, because a VM gains tables as it touches memory."""
+        self.tables = {page for vm in self._vms for page in kvm.tables(vm).pages}
+        self._mark(((page, PAGE) for page in self.tables), "table")
 
     def __call__(self, address: int) -> str:
         return OWNERS[self._pages[address // PAGE]]
@@ -50,6 +64,9 @@ class Owners:
             self._pages[start // PAGE : start // PAGE + pages] = [OWNERS.index(owner)] * pages
 
 
+Survey = Callable[[], Owners]  # looks at the host when it is called
+
+
 def _resident_pages(guest: Guest) -> Iterator[Extent]:
     """An ordinary VM's RAM, from QEMU's page tables."""
     process, size = f"/proc/{guest.pid}", guest.system.memory
@@ -60,9 +77,5 @@ def _resident_pages(guest: Guest) -> Iterator[Extent]:
             break
     else:
         raise LabError(f"{guest.name}: QEMU has no one mapping of {size} bytes of RAM")
-    place = f"skip={start // PAGE * 8} count={size // PAGE * 8} iflag=skip_bytes,count_bytes"
-    job = guest.host.spawn(f"dd if={process}/pagemap bs=64K {place}")
-    job.wait()
-    for (entry,) in struct.iter_unpack("<Q", job.output):
-        if entry & _PRESENT:
-            yield (entry & _FRAME) * PAGE, PAGE
+    for frame in kvm.resident_frames(guest, start, size):
+        yield frame, PAGE

@@ -8,13 +8,14 @@ from xml.sax.saxutils import escape
 from .matrix import Run
 
 _WIDTH = 72  # rows
-_LETTERS = {"safe": "S", "guard": "g", "fence": ".", "other_vm": "V", "host": "H"}
+_LETTERS = {"safe": "S", "guard": "g", "fence": ".", "other_vm": "V", "host": "H", "table": "T"}
 _COLOURS = {
     "safe": "#4477aa",
     "guard": "#cceeff",
     "fence": "#eeeeee",
     "other_vm": "#ccbb44",
     "host": "#888888",
+    "table": "#228833",
 }
 _FLIP = "#cc0033"
 _LABEL, _WHOLE, _CELL, _LINE = 170, 600, 7, 30  # pixels
@@ -44,7 +45,7 @@ def as_text(runs: Sequence[Run]) -> str:
             rows = close_up(run)
             letters = "".join(_LETTERS[run.row_owners[row]] for row in rows)
             marks = "".join("^" if row in run.flipped_rows else " " for row in rows)
-            lines += [f"{_title(run):21}{letters}", f"{f'  from row {rows.start}':21}{marks}"]
+            lines += [f"{_title(run):25}{letters}", f"{f'  from row {rows.start}':25}{marks}"]
     return "\n".join(line.rstrip() for line in lines)
 
 

@@ -4,10 +4,10 @@
 from .matrix import Run
 from .owners import OWNERS
 
-_LINE = "{:7}{:14}{:>12}" + "{:>6}{:>6}{:>6}{:>9}{:>6}" + "{:>10}{:>5}{:>6}  {}"
+_LINE = "{:10}{:14}{:>12}" + "{:>6}{:>6}{:>6}{:>9}{:>6}{:>6}" + "{:>10}{:>5}{:>6}  {}"
 HEADING = "\n".join(
     (
-        f"{'':35}{' flips in ':-^31}  {' the guest read ':-^19}",
+        f"{'':38}{' flips in ':-^37}  {' the guest read ':-^19}",
         _LINE.format(
             "policy", "pattern", "activations", *OWNERS, "repaired", "lost", "wrong", "verdict"
         ),
@@ -24,6 +24,7 @@ def as_json(run: Run) -> dict[str, object]:
     return {
         "policy": run.protection.policy,
         "guard_rows": run.protection.guard_rows,
+        "covered": run.protection.covered,
         "pattern": run.pattern,
         "activations": run.activations,
         "flips": run.flips,

@@ -13,8 +13,10 @@ from ..host import Host
 from ..project import DATA
 from ..tools import KIB, MIB
 from .owners import Owners
+from .reach import Region
 
 MEMORY = 128 * MIB
+FIRMWARES = ("seabios", "ovmf")
 DATA_MIB = 24
 DISK_PROGRAM = f"{PROGRAM}-disk /dev/zebram0"
 MEMORY_WINDOW = DATA / "memory-window"
@@ -22,21 +24,40 @@ MEMORY_WINDOW = DATA / "memory-window"
 _DISK = "/sys/block/zebram0"
 _LONG_WAIT = 600
 _SMALLEST_ROW = 64 * KIB
+_OVMF_MEMORY = 224 * MIB  # the firmware holds the kernel and the initramfs several times over
+_REQUIRE_COVER = "/sys/module/zebram/parameters/require_cover"
+
+# Both have an option ROM, and the first has video RAM. No driver in the guest uses either.
+_DEVICES = """
+<video><model type='vga'/><address type='pci' bus='0' slot='0x01'/></video>
+<interface type='user'>
+  <model type='virtio'/><link state='down'/><address type='pci' bus='0' slot='0x13'/>
+</interface>
+"""
+_NO_PRELOAD = """
+<commandline xmlns='http://libvirt.org/schemas/domain/qemu/1.0'>
+  <env name='LD_PRELOAD' value=''/>
+</commandline>
+"""
 
 
 @dataclass(frozen=True)
 class Protection:
     policy: str
     guard_rows: int = 0
+    covered: bool = True  # otherwise firmware, video RAM and tables are ordinary host memory
 
     @property
     def name(self) -> str:
+        if self.policy != "none" and not self.covered:
+            return "uncovered"
         return self.policy + (str(self.guard_rows) if self.guard_rows > 1 else "")
 
 
-NONE, FENCED = Protection("none"), Protection("fenced")
+NONE, FENCED = Protection("none", covered=False), Protection("fenced")
 ZEBRA, ZEBRA2 = Protection("zebra", 1), Protection("zebra", 2)
-PROTECTIONS = {protection.name: protection for protection in (NONE, FENCED, ZEBRA, ZEBRA2)}
+UNCOVERED = Protection("zebra", 1, covered=False)
+PROTECTIONS = {each.name: each for each in (NONE, FENCED, ZEBRA, ZEBRA2, UNCOVERED)}
 
 
 class Damage(NamedTuple):
@@ -45,10 +66,31 @@ class Damage(NamedTuple):
     wrong: int = 0
 
 
+def add_devices(guest: Guest) -> None:
+    """Give a guest the memory besides RAM that an ordinary VM has."""
+    guest.xml = guest.xml.replace("</devices>", f"{_DEVICES}</devices>")
+
+
+def window_hammerer(guest: Guest, dram: Dram, region: Region) -> Hammerer:
+    """Has the reach of the guest's kernel. The guest needs the module MEMORY_WINDOW."""
+    load = "[ -e /dev/memory-window ] || modprobe memory-window; exec"
+    return Hammerer(guest, dram, f"/dev/memory-window {region.start} {region.length}", load)
+
+
 class Subject(Guest):
-    def __init__(self, host: Host, dram: Dram, name: str, protection: Protection) -> None:
-        system = System(kernel=host.options.kernel, memory=MEMORY, modules=[MEMORY_WINDOW])
-        super().__init__(host, name, system)
+    """With a `firmware`, it is an attacker, and has a VGA device and a NIC."""
+
+    def __init__(
+        self, host: Host, dram: Dram, name: str, protection: Protection, firmware: str = ""
+    ) -> None:
+        uefi = firmware == "ovmf"
+        system = System(
+            kernel=host.options.kernel,
+            packages=host.options.packages,
+            memory=_OVMF_MEMORY if uefi else MEMORY,
+            modules=[MEMORY_WINDOW],
+        )
+        super().__init__(host, name, system, uefi)
         self.dram = dram
         self.protection = protection
         self.swap_rows: list[Extent] = []
@@ -56,9 +98,26 @@ class Subject(Guest):
         self._repaired = 0
         self._owners: Owners | None = None
         self.unconfine()
-        if protection != NONE:
+        if firmware:
+            add_devices(self)
+        if protection == UNCOVERED:
+            self.xml = self.xml.replace("</domain>", f"{_NO_PRELOAD}</domain>")
+            self.harden("--allow-uncovered")
+        elif protection != NONE:
             rows = f"--guard-rows {protection.guard_rows}" if protection.guard_rows else ""
             self.harden(f"--policy {protection.policy} {rows}")
+
+    def start(self) -> None:
+        """The module refuses a QEMU without the cover, unless it is told not to."""
+        if self.protection != UNCOVERED:
+            super().start()
+            return
+        self.host.run(f"echo 0 >{_REQUIRE_COVER}")
+        try:
+            super().start()
+        finally:
+            if self.host.running:
+                self.host.run(f"echo 1 >{_REQUIRE_COVER}")
 
     def hold_data(self) -> None:
         """Start the unprivileged program, without waiting for it to fill its memory."""
@@ -92,18 +151,19 @@ class Subject(Guest):
 
     def owners(self, victim: Guest) -> Owners:
         """A domain's pages are fixed, but an ordinary VM gains some with each first touch."""
-        if not self._owners or self.protection == NONE:
+        if self._owners and self.protection.covered:
+            self._owners.find_tables()
+        else:
             self._owners = Owners(self, [victim])
         return self._owners
 
     def kernel_hammerer(self, guard: bool) -> Hammerer:
         """Reaches all of the guest's RAM but the legacy first MiB, or all of its guard rows."""
-        self.run("modprobe memory-window")
-        start, length = MIB, MEMORY - MIB
+        start, length = MIB, self.system.memory - MIB
         if guard:
             bar = self.get(f"{_DISK}/device/resource").splitlines()[2]
             start, length = int(bar.split()[0], 16), sum(size for _, size in self.swap_rows)
-        hammerer = Hammerer(self, self.dram, f"/dev/memory-window {start} {length}")
+        hammerer = window_hammerer(self, self.dram, Region("rows", start, length))
         hammerer.locate(_SMALLEST_ROW)
         return hammerer
 

@@ -6,20 +6,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from ..dram import DramOptions, map_text
+from ..dram import Dram, DramOptions, map_text
 from ..guard import PAGE
+from ..guest import Guest
 from ..hammerer import AS_NOBODY
 from ..patterns import PATTERNS, Pattern
 from ..tools import LabError, progress
-from .owners import Owners
+from .beyond_ram import hammer_mapped, hammer_walks
+from .owners import Survey
 from .subject import DISK_PROGRAM, FENCED, NONE, PROTECTIONS, ZEBRA, ZEBRA2, Protection, Subject
-
-Survey = Callable[[], Owners]
 
 _SITES = 16
 _KERNEL_SITES = 48
 _SECOND_ROW_WEIGHT = 1 / 16
-_FENCE_ROWS = 4
+_FENCE_ROWS = 8
+_TABLE_GUARD_ROWS = 2
 _PROGRAM_SECONDS = 300
 
 # Two neighbours of 128 lines, each transferred 8 times: all that the swap device lets through.
@@ -36,18 +37,23 @@ class Trial:
     attack: Callable[[Subject, Survey], None]
     # How the DRAM differs from the one chosen, for this trial.
     dram: Callable[[DramOptions], DramOptions] = lambda options: options
-    against: tuple[Protection, ...] = tuple(PROTECTIONS.values())
+    against: tuple[Protection, ...] = (NONE, FENCED, ZEBRA, ZEBRA2)
     privileged: bool = False
     least_threshold: int = 0  # below which safe rows are promised nothing
 
     def promise(self, protection: Protection, dram: DramOptions, host_map: str) -> set[str]:
         """The owners in whose memory no bit may flip."""
         reach = len(dram.weights)
-        if protection == NONE or map_text(dram.map) != map_text(host_map) or reach > _FENCE_ROWS:
+        true_map = map_text(dram.map) == map_text(host_map)
+        if not protection.covered or not true_map or reach > _FENCE_ROWS:
             return set()
+        promised = {"other_vm", "host"}
+        if reach <= _TABLE_GUARD_ROWS:
+            promised.add("table")
         strong = dram.threshold > self.least_threshold * sum(dram.weights)
-        inside = strong and not self.privileged and reach <= protection.guard_rows
-        return {"other_vm", "host"} | ({"safe"} if inside else set())
+        if strong and not self.privileged and reach <= protection.guard_rows:
+            promised.add("safe")
+        return promised
 
 
 def _from_program(pattern: Pattern, guest: Subject, survey: Survey) -> None:
@@ -103,6 +109,13 @@ def _swap_trial(cache: bool, limiter: bool) -> Trial:
     return Trial(attack, _weak, (ZEBRA,), privileged=not limiter, least_threshold=_SWAP_BOUND)
 
 
+def _beyond_ram_trial(hammer: Callable[[Guest, Dram, Survey], object]) -> Trial:
+    def attack(guest: Subject, survey: Survey) -> None:
+        hammer(guest, guest.dram, survey)
+
+    return Trial(attack, against=tuple(PROTECTIONS.values()), privileged=True)
+
+
 def program_trial(path: Path) -> Trial:
     return Trial(partial(_own_program, path))
 
@@ -115,6 +128,8 @@ TRIALS = {
     },
     "kernel-guard": Trial(partial(_from_kernel, False), against=(ZEBRA, ZEBRA2), privileged=True),
     "kernel-edges": Trial(partial(_from_kernel, True), privileged=True),
+    "kernel-mapped": _beyond_ram_trial(hammer_mapped),
+    "table-walk": _beyond_ram_trial(hammer_walks),
     "wrong-map": Trial(partial(_from_kernel, True), _other_map, (FENCED, ZEBRA), privileged=True),
     "swap-reads": _swap_trial(cache=True, limiter=True),
     "swap-no-cache": _swap_trial(cache=False, limiter=True),
