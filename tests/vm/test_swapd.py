@@ -15,6 +15,7 @@ from zebram_lab.patterns import PATTERNS
 from zebram_lab.registers import Registers
 
 DISK = "/dev/$(grep -lx zebram-swap /sys/block/*/serial | cut -d/ -f4)"
+IMAGE = "/var/lib/libvirt/images/served.save"
 LOG = "journalctl --sync; journalctl -o cat -u 'zebram-swapd@*'"
 
 
@@ -55,7 +56,6 @@ def check_the_audit(guest, mib):
     assert domain["safe_pages"] > (mib + 4) * MIB // PAGE
 
 
-@pytest.mark.one_kernel
 def test_the_server_is_confined_audited_and_not_restarted(zebram_host, new_guest):
     host, guest = zebram_host, lightened(new_guest("served"))
     guest.harden("--swap host")
@@ -69,7 +69,26 @@ def test_the_server_is_confined_audited_and_not_restarted(zebram_host, new_guest
     wait_until_clean(host)
 
 
-@pytest.mark.long
+def test_a_vm_whose_pages_are_with_the_server_is_not_saved(zebram_host, new_guest):
+    """An image would lack the swapped pages. The control is the next test."""
+    host, guest = zebram_host, lightened(new_guest("served"))
+    guest.harden("--swap host")
+    start_paused(guest)
+    qemu, server = guest.pid, server_of(guest)
+    for command in (
+        "managedsave served",
+        f"save served {IMAGE}",
+        f"snapshot-create-as served --memspec {IMAGE} --diskspec vdb,snapshot=no",
+    ):
+        done = host.run(f"virsh {command}", 300, check=False)
+        assert done.status and "'peer mode' in device 'ivshmem'" in done.stderr, done
+    assert host.run(f"ls {IMAGE} /var/lib/libvirt/qemu/save/*", check=False).stdout == ""
+    assert host.virsh("domstate served").strip() == "paused"
+    assert (guest.pid, server_of(guest)) == (qemu, server)
+    guest.stop()
+    wait_until_clean(host)
+
+
 def test_control_without_the_server_qemu_has_the_guard_file_and_is_saved(zebram_host, new_guest):
     host, guest = zebram_host, lightened(new_guest("control"))
     guest.harden("--swap guest")
