@@ -17,7 +17,9 @@ def kernel_of(item):
 
 
 def pytest_itemcollected(item):
-    if item.get_closest_marker("one_kernel") and kernel_of(item) in KERNELS[:-1]:
+    """A full host is slow, so by default it runs only the newest kernel. The demo has the other."""
+    slow = item.get_closest_marker("one_kernel") or "host" in item.fixturenames
+    if slow and kernel_of(item) in KERNELS[:-1]:
         item.add_marker("long")
 
 

@@ -10,7 +10,7 @@ from qemus import COVERED, IDLE, ask
 from zebram_lab import GIB, MIB, Guest
 from zebram_lab.qemu import patched_qemu
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.one_kernel
 
 STOCK, PATCHED = "qemu-system-x86_64", "/usr/bin/qemu-zebram"
 MOUNTS = "/run/zebram/domains"
@@ -73,6 +73,7 @@ def fits(guest):
     return not answer.status
 
 
+@pytest.mark.long
 def test_a_strict_zebra_vm_and_a_fenced_one_run_side_by_side(server, guest_of):
     zebra, fenced = guest_of("zebra"), guest_of("fenced").unconfine()
     zebra.xml = zebra.xml.replace("<cpu mode='host-passthrough'/>", TWO_CELLS)
@@ -144,6 +145,7 @@ def qemu(server):
         job.wait(check=False)
 
 
+@pytest.mark.long
 def test_firmware_does_not_stand_in_for_guest_ram(server, qemu, arguments):
     backend = f"memory-backend-file,id=ram,share=on,size=16M,mem-path={MOUNTS}/plain/pc.ram"
     qemu(PATCHED, f"-m 18 -object {backend} -machine aux-ram-file={MOUNTS}/plain/aux.ram")
@@ -175,6 +177,7 @@ def test_unplugged_roms_make_room_again(server, qemu, arguments):
     assert audit(server, "plain", "--strict")["isolated"]
 
 
+@pytest.mark.long
 def test_a_vm_saved_by_the_stock_qemu_loads_into_the_file(server, qemu, arguments):
     server.run("yes firmware | head -c 256K >/run/bios")
     source = qemu(STOCK, "-m 16 -bios /run/bios")

@@ -67,6 +67,7 @@ def test_a_complaint_that_the_kernel_survives_fails(bare, bench):
     bench.clear()
 
 
+@pytest.mark.one_kernel
 @pytest.mark.parametrize(
     ("kind", "error", "text"),
     [
@@ -83,6 +84,7 @@ def test_trouble_in_the_kernel_fails(boot, bench, kind, error, text):
     bench.clear()
 
 
+@pytest.mark.one_kernel
 def test_flips_reach_each_node_and_both_sides_of_the_hole(boot):
     machine = boot(memory=3 * GIB, nodes=2)
     for node, lowest, highest in ((0, 0, 2 * GIB), (1, 4 * GIB, 5 * GIB)):
@@ -114,6 +116,7 @@ def frames_of_fill(machine, pid):
     ]
 
 
+@pytest.mark.long
 def test_nested_guest_runs_under_kvm_and_apparmor_and_its_panic_fails(host):
     with pytest.raises(KernelComplaint, match=r"guest: .*\n.*sysrq"), Guest(host) as guest:
         assert "Hypervisor detected: KVM" in guest.run("dmesg").stdout
@@ -186,6 +189,7 @@ def test_an_installed_lab_would_find_every_file_but_the_settings():
     assert [name for name in missed if not name.startswith("/etc/zebram/")] == []
 
 
+@pytest.mark.one_kernel
 def test_sparse_findings_are_reported(kernel, tmp_path):
     def findings(tree):
         log = build_modules(stock_kernel(kernel), tree, sparse=True) / "log"

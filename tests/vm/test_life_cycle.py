@@ -16,10 +16,7 @@ from vms import (
 )
 from zebram_lab import KERNELS, Guest
 
-pytestmark = [
-    pytest.mark.long,
-    pytest.mark.parametrize("kernel", KERNELS[:1], indirect=True, ids="linux-{}.x".format),
-]
+pytestmark = pytest.mark.parametrize("kernel", KERNELS[:1], indirect=True, ids="linux-{}.x".format)
 
 BALLOON = (
     "<memballoon model='virtio' freePageReporting='on'>"
@@ -70,6 +67,7 @@ def set_balloon(guest, mib):
     )
 
 
+@pytest.mark.long
 def test_the_balloon_keeps_frames_and_data(guest, data):
     before = rows(guest)
     set_balloon(guest, 144)
@@ -80,6 +78,7 @@ def test_the_balloon_keeps_frames_and_data(guest, data):
     assert b"ram_block_discard" not in guest.host.get("/var/log/libvirt/qemu/guest.log")
 
 
+@pytest.mark.long
 def test_libvirtd_restarts_even_with_a_broken_zebram(guest):
     host, qemu = guest.host, guest.pid
     host.run("mount --bind /bin/false /usr/sbin/zebram")
@@ -105,6 +104,7 @@ def test_a_saved_guest_is_restored_on_other_rows(guest, data):
     data.check()
 
 
+@pytest.mark.long
 def test_a_rebooted_guest_gets_its_swap_again(guest):
     before, first_boot = rows(guest), boot_id(guest)
     guest.run("sync")
@@ -115,6 +115,7 @@ def test_a_rebooted_guest_gets_its_swap_again(guest):
     assert swap_status(guest)["repaired"] == 0
 
 
+@pytest.mark.long
 def test_autostart_after_a_reboot_of_the_host(guest):
     host, first_boot = guest.host, boot_id(guest.host)
     guest.run("sync")
@@ -126,6 +127,7 @@ def test_autostart_after_a_reboot_of_the_host(guest):
     guest.run("zebram-swap enable")
 
 
+@pytest.mark.long
 def test_parallel_starts_share_out_the_pool(guest):
     """The pool has room for some of them. Those get rows of their own, and the others nothing."""
     host = guest.host

@@ -10,15 +10,13 @@ from networks import copy_boot_files, migration, source_and_target
 from vms import LONG_WAIT, audit, domains, swap_status, swapping_guest, wait_until_clean
 from zebram_lab import KERNELS, HostOptions
 
-pytestmark = pytest.mark.long
-
 OTHER_MAP = "sandy-1ch-1dimm-1rank,board=flat"
 # A guest that swaps without a pause dirties pages faster than an emulated host sends them.
 MIGRATE = migration("guest", "--timeout 20 --timeout-suspend")
 POST_COPY = migration("guest", "--postcopy --postcopy-after-precopy")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def hosts(bench):
     bench.clear()
     options = HostOptions(kernel=KERNELS[-1])
@@ -33,10 +31,19 @@ def refusal(source, target, command=MIGRATE):
     return done.stderr
 
 
-def test_only_a_fit_target_takes_the_guest(hosts):
+@pytest.mark.parametrize(
+    "confined",
+    [
+        pytest.param(False, id="unconfined"),
+        pytest.param(True, id="apparmor", marks=pytest.mark.long),
+    ],
+)
+def test_only_a_fit_target_takes_the_guest(hosts, confined):
     source, target = hosts
     source.set_up_zebram()
     guest = swapping_guest(source)
+    if not confined:
+        guest.unconfine()
     swapping_guest(target)  # makes an empty disk there
     copy_boot_files(source, target)
     guest.harden()

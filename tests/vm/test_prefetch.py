@@ -19,8 +19,6 @@ INTEL = "max,vendor=GenuineIntel,family=6,erms=off,la57=off,model="
 FILES = "/proc/zebram-prefetch"
 OFF = 0x2F
 
-patched = pytest.mark.long
-
 
 class Rig:
     def __init__(self, machine, registers=None, msr=0xC0000108):
@@ -91,7 +89,7 @@ def new_rig(bench, kernel, msr=0xC0000108, threads=1, cores=1, **options):
         yield Rig(machine, registers, msr)
 
 
-@patched
+@pytest.mark.one_kernel
 class TestTwoCores:
     @pytest.fixture(scope="class")
     def shared(self, bench, kernel):
@@ -128,6 +126,7 @@ class TestTwoCores:
     def test_the_register_follows_the_flag(self, rig, steps, printed):
         assert rig.probe(f"cpu=2 {steps}") == printed
 
+    @pytest.mark.long
     def test_tasks_that_share_a_cpu_each_see_their_own_state(self, rig):
         writes = rig.registers[2].prefetch_writes
         jobs = [
@@ -137,6 +136,7 @@ class TestTwoCores:
         assert [job.wait().stdout.split() for job in jobs] == [["0", "2f"], ["0", "0"]] * 2
         assert rig.registers[2].prefetch_writes > writes + 100
 
+    @pytest.mark.long
     def test_unflagged_work_never_writes_the_register(self, rig):
         before = list(rig.registers)
         assert rig.probe("cpu=2 fork watch") == "0"
@@ -147,6 +147,7 @@ class TestTwoCores:
             assert rig.flagged() == [job.tid]
             rig.settle([0, 0, 0, 0])
 
+    @pytest.mark.long
     def test_migration_frees_the_core_left_behind(self, rig):
         with rig.background("cpu=2 disable spin") as job:
             assert rig.seen_from_outside(job.tid) == {(0, 0, OFF, OFF)}
@@ -160,6 +161,7 @@ class TestTwoCores:
         with rig.background("cpu=2 spin"):
             assert rig.probe(steps) == "0 0 0 0 0 0 0"
 
+    @pytest.mark.long
     def test_the_last_sibling_to_leave_restores(self, rig):
         with (
             rig.background("cpu=2 disable spin") as first,
@@ -169,6 +171,7 @@ class TestTwoCores:
             first.wait(check=False)
             assert rig.seen_from_outside(second.tid) == {(0, 0, OFF, OFF)}
 
+    @pytest.mark.long
     def test_siblings_that_race_are_never_uncovered(self, rig):
         jobs = [rig.machine.spawn(f"probe {rig.msr} cpu={n} disable watch") for n in (2, 3)]
         assert [job.wait().stdout.split() for job in jobs] == [["0", "2f"]] * 2
@@ -200,6 +203,7 @@ class TestTwoCores:
         assert rig.probe(steps, "zebram run --no-prefetch --") == "2f 2f"
         assert rig.probe(steps) == "0 0"
 
+    @pytest.mark.long
     def test_cpus_come_and_go_beside_a_flagged_task(self, rig):
         with rig.background("cpu=3 disable spin") as job:
             # CPU 2 came first, and its slot holds the core's state.
@@ -209,6 +213,7 @@ class TestTwoCores:
             steps = "cpu=2 disable enable sample"
             assert rig.while_running(job.tid, lambda: rig.probe(steps)) == "0 0 2f"
 
+    @pytest.mark.long
     def test_a_flagged_task_survives_the_loss_of_its_core(self, rig):
         with rig.background("cpu=3 disable spin") as job:
             rig.online(2, 0)
@@ -219,12 +224,14 @@ class TestTwoCores:
             rig.online(2, 1)
         assert rig.probe("cpu=3 sample disable sample cpu=2 sample") == "0 0 2f 2f"
 
+    @pytest.mark.long
     def test_a_cpu_that_was_offline_at_load_is_covered(self, rig):
         rig.online(2, 0)
         rig.run("rmmod zebram-prefetch && modprobe zebram-prefetch")
         rig.online(2, 1)
         self.test_a_sibling_cannot_switch_them_back_on(rig)
 
+    @pytest.mark.long
     def test_unloading_waits_for_flags_and_leaves_the_register_as_found(self, rig):
         rig.preset(2, 0x4)
         with rig.background("cpu=2 disable spin") as job:
@@ -238,7 +245,7 @@ class TestTwoCores:
         rig.preset(2, 0)
 
 
-@patched
+@pytest.mark.long
 @pytest.mark.parametrize(("model", "off"), [(0x55, "f"), (0x8F, "2f"), (0x5C, "5")])
 def test_each_intel_model_gets_its_own_bits(bench, kernel, model, off):
     with new_rig(bench, kernel, msr=0x1A4, cpu=f"{INTEL}{model}") as rig:
@@ -251,7 +258,9 @@ def test_each_intel_model_gets_its_own_bits(bench, kernel, model, off):
         pytest.param(AMD, "has no prefetch control", id="amd", marks=pytest.mark.one_kernel),
         # Stock QEMU drops the write, as some hypervisors do.
         pytest.param(f"{INTEL}85", "does not obey", id="deaf", marks=pytest.mark.one_kernel),
-        pytest.param(f"{INTEL}134", "has no prefetch control", id="unknown", marks=patched),
+        pytest.param(
+            f"{INTEL}134", "has no prefetch control", id="unknown", marks=pytest.mark.long
+        ),
     ],
 )
 def test_an_unsupported_cpu_is_an_error(boot, cpu, reason):

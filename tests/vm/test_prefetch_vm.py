@@ -10,7 +10,7 @@ from zebram_lab.registers import Registers
 
 FILES = "/proc/zebram-prefetch"
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.one_kernel
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +75,7 @@ def test_another_vm_keeps_its_prefetchers(machine, guest, registers):
     assert share_off_while_it_boots(machine, registers) == 0
 
 
+@pytest.mark.long
 def test_without_the_module_the_vm_does_not_start(machine, guest):
     machine.run("rmmod zebram-prefetch")
     assert "modprobe zebram-prefetch" in start_paused(guest, "--no-prefetch").stderr

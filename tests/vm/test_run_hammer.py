@@ -7,7 +7,7 @@ from zebram_lab.dram import Dram
 from zebram_lab.hammerer import PAGE, Hammerer
 from zebram_lab.patterns import PATTERNS
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.one_kernel
 
 CONFIG = "version = 1\nmap = haswell-2ch-1dimm-2rank,board=flat\npool-size = 16M\n"
 RUN = "exec zebram run --"
@@ -35,7 +35,12 @@ def attack(dram, attacker, victim):
 
 
 @pytest.mark.parametrize(
-    "prefixes", [("exec", "exec"), (RUN, "exec"), (RUN, RUN)], ids=["control", "one", "both"]
+    "prefixes",
+    [
+        pytest.param(("exec", "exec"), id="control"),
+        pytest.param((RUN, "exec"), id="one"),
+        pytest.param((RUN, RUN), id="both", marks=pytest.mark.long),
+    ],
 )
 def test_hammering_from_either_side(dram, prefixes):
     one, other = (Hammerer(dram.machine, dram, "16", prefix) for prefix in prefixes)

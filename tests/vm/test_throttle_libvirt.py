@@ -13,7 +13,7 @@ from zebram_lab.hammerer import Hammerer
 from zebram_lab.patterns import PATTERNS
 from zebram_lab.registers import Registers
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.one_kernel
 
 ROOT = "/sys/fs/resctrl"
 LOCK = "/run/zebram/throttle.lock"
@@ -155,6 +155,7 @@ def test_the_guest_does_not_run_before_it_is_in_its_class(rig, throttled):
     assert outside(guest, "zebram-1") == [] and exits() > 0
 
 
+@pytest.mark.long
 def test_a_pinned_vm_starts_where_one_that_is_not_is_refused(rig, throttled):
     rig.run("zebram throttle set --threshold 13000")
     throttled("free")
@@ -171,6 +172,7 @@ def test_a_pinned_vm_starts_where_one_that_is_not_is_refused(rig, throttled):
     assert report["policy_none"] == report["tenants"][0]["vms"] == ["pinned"]
 
 
+@pytest.mark.long
 def test_policy_none_does_not_start_without_the_hook(rig, throttled):
     throttled("bare")
     hook = "/etc/libvirt/hooks/qemu.d/zebram"
