@@ -42,10 +42,14 @@ static json_object *member(json_object *config, const char *name)
 	return NULL;
 }
 
-/* json-c keeps no positions. A key that is missing is missed at the end. */
+/* json-c keeps no positions. A missing key is blamed on the closing brace. */
 static unsigned int line_of_key(const char *text, const char *name)
 {
-	return reader_line_at(text, strcasestr(text, name) ?: strrchr(text, '}') ?: text);
+	const char *place = strcasestr(text, name);
+
+	if (!place)
+		place = strrchr(text, '}');
+	return reader_line_at(text, place ?: text);
 }
 
 static int add_bit(json_object *number, uint64_t *mask, struct remap_error *error)
@@ -87,9 +91,11 @@ static int read_list(struct map *map, enum map_field field, json_object *config,
 		uint64_t mask = 0;
 
 		err = read_mask(json_object_array_get_idx(list, i), &mask, error);
-		if (!err && (field != MAP_COLUMN || mask >> MAP_WORD_BITS))
-			err = terms_check_mask(mask, error)
-				      ?: reader_add_mask(map, field, mask, line, error);
+		if (err || (field == MAP_COLUMN && !(mask >> MAP_WORD_BITS)))
+			continue;
+		err = terms_check_mask(mask, error);
+		if (!err)
+			err = reader_add_mask(map, field, mask, line, error);
 	}
 	return reader_blame(err, line, error);
 }

@@ -115,6 +115,7 @@ static int read_line(struct map *map, struct listing *listing, char *line, unsig
 		     struct remap_error *error)
 {
 	uint64_t mask;
+	int err;
 
 	if (!is_function(line)) {
 		read_heading(listing, line);
@@ -124,8 +125,10 @@ static int read_line(struct map *map, struct listing *listing, char *line, unsig
 		listing->skip_next = false;
 		return 0;
 	}
-	return read_function(listing, line, &mask, error)
-		       ?: reader_add_mask(map, MAP_BANK, mask, number, error);
+	err = read_function(listing, line, &mask, error);
+	if (err)
+		return err;
+	return reader_add_mask(map, MAP_BANK, mask, number, error);
 }
 
 static int take_row_mask(struct map *map, struct remap_error *error)

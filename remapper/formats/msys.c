@@ -102,7 +102,9 @@ static int read_intel(struct map *map, const char *family, char *fields, struct 
 	err = map_read(map, map_find_profile(name)->text, error);
 	map->hole = options[PCIBASE].value;
 	map->top = options[TOM].value;
-	return err ?: map_finish(map, error);
+	if (err)
+		return err;
+	return map_finish(map, error);
 }
 
 static int read_map(struct map *map, char *fields, struct remap_error *error)

@@ -71,6 +71,7 @@ static int read_remap(struct map *map, void *member, char *value, struct remap_e
 	int feature = find_feature(value);
 	const char *test_word;
 	uint64_t test, flip;
+	int err;
 
 	if (feature >= 0)
 		return reader_add_remap(map, view_feature_step(feature), error);
@@ -78,8 +79,12 @@ static int read_remap(struct map *map, void *member, char *value, struct remap_e
 	if (!test_word || !value)
 		return remap_fail(error, EINVAL,
 				  "unknown remap; name a view, or write xor:TEST:FLIP");
-	return reader_number(test_word, 10, &test, error) ?:
-	       reader_number(value, 10, &flip, error) ?: reader_add_xor(map, test, flip, error);
+	err = reader_number(test_word, 10, &test, error);
+	if (!err)
+		err = reader_number(value, 10, &flip, error);
+	if (!err)
+		err = reader_add_xor(map, test, flip, error);
+	return err;
 }
 
 static int read_function(struct map *map, void *member, char *value, struct remap_error *error)
@@ -246,7 +251,9 @@ int profile_read(struct map *map, char *text, struct remap_error *error)
 		err = read_setting(map, line, 0, &seen, error);
 		note_line(map, number);
 	}
-	return reader_blame(err ?: check_keys(map, seen, error), number, error);
+	if (!err)
+		err = check_keys(map, seen, error);
+	return reader_blame(err, number, error);
 }
 
 int profile_read_parameters(struct map *map, const char *parameters, struct remap_error *error)

@@ -176,7 +176,10 @@ int map_read_with(struct map *map, const char *text, const char *parameters,
 	free(copy);
 	if (!err && parameters)
 		err = profile_read_parameters(map, parameters, error);
-	err = err ?: complete(map, error) ?: map_finish(map, error);
+	if (!err)
+		err = complete(map, error);
+	if (!err)
+		err = map_finish(map, error);
 	if (err)
 		map_release(map);
 	return err;
@@ -189,7 +192,11 @@ int map_read(struct map *map, const char *text, struct remap_error *error)
 
 int map_set_parameters(struct map *map, const char *parameters, struct remap_error *error)
 {
-	return profile_read_parameters(map, parameters, error) ?: map_finish(map, error);
+	int err = profile_read_parameters(map, parameters, error);
+
+	if (err)
+		return err;
+	return map_finish(map, error);
 }
 
 int map_state(struct map *map, const char *parameters, struct remap_error *error)
@@ -204,7 +211,9 @@ int map_state(struct map *map, const char *parameters, struct remap_error *error
 			error, EINVAL,
 			"nothing is stated; if row numbers rise with the address, add the most bytes that one spans, as in " MAP_STATED
 			",row-span=2M");
-	return err ?: map_finish(map, error);
+	if (err)
+		return err;
+	return map_finish(map, error);
 }
 
 /* Generations share their maps, and people know their machine as one of them. */

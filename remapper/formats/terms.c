@@ -85,7 +85,9 @@ static int take_term(struct map_function *function, char **text, struct remap_er
 		++*text;
 		err = terms_add_bit(text, &mask, error);
 	}
-	return err ?: terms_add_mask(function, mask, error);
+	if (err)
+		return err;
+	return terms_add_mask(function, mask, error);
 }
 
 int terms_read_function(struct map_function *function, char *text, struct remap_error *error)
@@ -173,9 +175,11 @@ static int check_run(const struct map *map, const uint64_t number[RUN_NUMBERS],
 int terms_read_run(struct map *map, char *text, struct remap_error *error)
 {
 	uint64_t number[RUN_NUMBERS] = { 0 };
-	int err = read_run_numbers(text, number, error) ?: check_run(map, number, error);
+	int err = read_run_numbers(text, number, error);
 	size_t count = map->run_count;
 
+	if (!err)
+		err = check_run(map, number, error);
 	if (err)
 		return err;
 	/* The array is full at each power of two. */
