@@ -134,7 +134,10 @@ static int seal_body(struct zint_codec *codec, struct zint_seal *seal)
 	return err;
 }
 
-/* Succeeds only for the very body that was sealed. Leaves the record as it is. */
+/*
+ * Checks and decrypts the body. Returns -EBADMSG unless it is exactly the one that @seal describes.
+ * The record is left unchanged, so that a repair can follow.
+ */
 static int open_body(struct zint_codec *codec, const struct zint_seal *seal)
 {
 	size_t body = body_size(seal->length);
@@ -205,7 +208,10 @@ int zint_decode(struct zint_codec *codec, const struct zint_seal *seal, void *pa
 	return err ? err : bits;
 }
 
-/* With a body that is known to be right: makes the parity anew, and counts the bits that change. */
+/*
+ * Flips in the parity do not fail the body's check. Given a body that has passed, this computes the
+ * parity again and returns how many of its bits had flipped.
+ */
 static unsigned int renew_parity(struct zint_codec *codec, size_t body)
 {
 	const struct zint_parity *parity = codec->profile->parity;

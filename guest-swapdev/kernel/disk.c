@@ -26,7 +26,7 @@ static int zsd_transfer_bio(struct zsd *zsd, struct bio *bio)
 	int err;
 
 	bio_for_each_segment(vec, bio, iter) {
-		/* The queue's limits exclude this, but nothing holds kernel callers to them. */
+		/* The queue's limits forbid this, but kernel callers can ignore them. */
 		if (vec.bv_len != PAGE_SIZE)
 			return -EINVAL;
 		err = zsd_transfer(zsd, iter.bi_sector, vec.bv_page, op_is_write(bio_op(bio)));
@@ -93,7 +93,7 @@ static int zsd_rw_page(struct block_device *bdev, sector_t sector, struct page *
 }
 #endif
 
-/* Called under the swap area's spinlock. */
+/* The kernel calls this under the swap area's spinlock, so it must not sleep. */
 static void zsd_swap_slot_free_notify(struct block_device *bdev, unsigned long slot)
 {
 	struct zsd *zsd = bdev->bd_disk->private_data;
@@ -107,7 +107,11 @@ static void zsd_free(struct zsd *zsd)
 	kfree(zsd);
 }
 
-/* Runs at the last reference, and only for a disk that was added. */
+/*
+ * The store lives as long as the disk, which an open file can keep beyond the removal of the PCI
+ * device. The block layer calls this when the last reference goes, but only for a disk that was
+ * added.
+ */
 static void zsd_free_disk(struct gendisk *disk)
 {
 	zsd_free(disk->private_data);

@@ -8,13 +8,14 @@
 
 #include "driver.h"
 
-/* Read once, when a device is bound. */
+/* The parameters are read when a device is bound. Later changes do not affect that device. */
 static unsigned long guard_bytes;
 module_param(guard_bytes, ulong, 0644);
 MODULE_PARM_DESC(guard_bytes, "Usable bytes at the start of the BAR, from the manifest");
 
-static unsigned int line_budget = ZSTORE_DEFAULT_LINE_LIMIT;
-module_param(line_budget, uint, 0644);
+/* The line limit. Its parameter is named after the key in the manifest. */
+static unsigned int line_limit = ZSTORE_DEFAULT_LINE_LIMIT;
+module_param_named(line_budget, line_limit, uint, 0644);
 MODULE_PARM_DESC(line_budget, "Transfers of one guard line in a window, from the manifest");
 
 static unsigned int window_ms = ZSTORE_DEFAULT_WINDOW_NS / NSEC_PER_MSEC;
@@ -50,10 +51,10 @@ static int zsd_read_parameters(struct pci_dev *pdev, struct zstore_config *confi
 	    guard_bytes > pci_resource_len(pdev, ZSD_BAR))
 		return dev_err_probe(dev, -EINVAL, "BAR %d does not hold guard_bytes=%lu\n",
 				     ZSD_BAR, guard_bytes);
-	if (line_budget < ZSTORE_MIN_LINE_LIMIT || line_budget > U16_MAX || !window_ms ||
+	if (line_limit < ZSTORE_MIN_LINE_LIMIT || line_limit > U16_MAX || !window_ms ||
 	    window_ms > MSEC_PER_SEC)
 		return dev_err_probe(dev, -EINVAL, "cannot keep to %u transfers in %u ms\n",
-				     line_budget, window_ms);
+				     line_limit, window_ms);
 	if (cache_bytes / PAGE_SIZE > ram_pages / 2 || size_bytes / PAGE_SIZE > U32_MAX)
 		return dev_err_probe(dev, -EINVAL, "cache_bytes or size_bytes is too large\n");
 
@@ -65,7 +66,7 @@ static int zsd_read_parameters(struct pci_dev *pdev, struct zstore_config *confi
 		.cache_pages = cache_bytes ? DIV_ROUND_UP(cache_bytes, PAGE_SIZE)
 					   : zstore_default_cache_pages(ram_pages * PAGE_SIZE),
 		.slots = size_bytes / PAGE_SIZE,
-		.line_limit = line_budget,
+		.line_limit = line_limit,
 		.window_ns = window_ms * NSEC_PER_MSEC,
 	};
 	if (!config->profile || !zint_profile_is_safe(config->profile))
@@ -74,7 +75,10 @@ static int zsd_read_parameters(struct pci_dev *pdev, struct zstore_config *confi
 	return 0;
 }
 
-/* Firmware's MTRRs override our request silently, and so does KVM on AMD below 4 GiB. */
+/*
+ * We ask for a cached mapping, but the firmware's MTRRs can override that without an error, and so
+ * does KVM on AMD below 4 GiB. Swap then works, but slowly, so warn.
+ */
 static void zsd_check_caching(struct pci_dev *pdev, void *guard)
 {
 	unsigned int level;
@@ -85,7 +89,10 @@ static void zsd_check_caching(struct pci_dev *pdev, void *guard)
 			 &pdev->resource[ZSD_BAR]);
 }
 
-/* All of this is undone by devres, after zsd_remove(). */
+/*
+ * The mapping is managed by devres, which undoes it after zsd_remove() has stopped all access to
+ * guard memory.
+ */
 static void *zsd_map_guard(struct pci_dev *pdev, size_t bytes)
 {
 	resource_size_t start = pci_resource_start(pdev, ZSD_BAR);

@@ -7,7 +7,7 @@
 /* All flips within this time of the first make one uevent. */
 #define EVENT_DELAY HZ
 
-/* Sending a uevent allocates, which the swap path must not. */
+/* Sending a uevent allocates memory, which the swap path must not do, so a work item does it. */
 static void zsd_send_flip_event(struct work_struct *work)
 {
 	struct zsd *zsd = container_of(to_delayed_work(work), struct zsd, flip_event);
@@ -19,14 +19,17 @@ static void zsd_send_flip_event(struct work_struct *work)
 	snprintf(repaired, sizeof(repaired), "ZEBRAM_REPAIRED=%llu", stats.repaired);
 	snprintf(lost, sizeof(lost), "ZEBRAM_LOST=%llu", stats.lost);
 
-	/* del_gendisk() takes this mutex before it takes the kobject apart. */
+	/*
+	 * The disk may be going away. del_gendisk() takes this mutex before it removes the kobject,
+	 * so a disk that is live under the mutex still has one.
+	 */
 	mutex_lock(&zsd->disk->open_mutex);
 	if (disk_live(zsd->disk))
 		kobject_uevent_env(&disk_to_dev(zsd->disk)->kobj, KOBJ_CHANGE, environment);
 	mutex_unlock(&zsd->disk->open_mutex);
 }
 
-/* Losses have a limit of their own, so that a flood of repairs cannot hide one. */
+/* Losses have their own rate limit in the log, so that a flood of repairs cannot hide one. */
 static void zsd_on_flip(void *context, const struct zstore_flip *flip)
 {
 	struct zsd *zsd = context;

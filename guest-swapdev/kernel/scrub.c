@@ -2,7 +2,10 @@
 /* Runs the store's scrubber in the background, a slice of the device each second. */
 #include "driver.h"
 
-/* Frozen during suspend, when the BAR does not answer and every record would seem lost. */
+/*
+ * The queue is a freezable one, because the BAR does not answer during suspend, and the scrubber
+ * would take every record for lost.
+ */
 static void zsd_scrub_later(struct zsd *zsd)
 {
 	queue_delayed_work(system_freezable_wq, &zsd->scrub, HZ);

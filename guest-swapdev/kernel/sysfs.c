@@ -31,9 +31,14 @@ static DEVICE_ATTR_RO(profile);
 static ssize_t drain_cache_store(struct device *dev, struct device_attribute *attr, const char *buf,
 				 size_t count)
 {
+	int err;
+
 	if (!sysfs_streq(buf, "1"))
 		return -EINVAL;
-	return zstore_drain_cache(to_zsd(dev)->store) ?: count;
+	err = zstore_drain_cache(to_zsd(dev)->store);
+	if (err)
+		return err;
+	return count;
 }
 static DEVICE_ATTR_WO(drain_cache);
 

@@ -2,7 +2,7 @@
 /* Moves pages to and from records in guard memory. */
 #include "store-private.h"
 
-/* A write can go anywhere, so it looks for cooler lines before it waits. */
+/* A write that the line limit refuses tries this many places before it waits. */
 #define PLACES_TO_TRY 4
 
 /*
@@ -48,7 +48,10 @@ void zstore_backing_wait(struct zstore_worker *worker, u64 ns)
 	plat_sleep_ns(ns);
 }
 
-/* Fails with *@wait_ns set if there is room but only on hot lines, and 0 if there is none. */
+/*
+ * Takes space and writes the worker's record there. After a failure, *@wait_ns is the time to wait
+ * if the places tried were at the line limit, or 0 if no space was free.
+ */
 static bool try_to_place(struct zstore_worker *worker, struct zstore_extent *extent, u64 *wait_ns)
 {
 	struct zstore *store = worker->store;

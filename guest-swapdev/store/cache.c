@@ -7,7 +7,10 @@
  */
 #include "store-private.h"
 
-/* An entry is busy only if the ring came full circle during one eviction. */
+/*
+ * The oldest entry is still claimed only if other CPUs went round the whole ring during one
+ * eviction. That is rare, so a few tries are enough.
+ */
 #define ENTRIES_TO_TRY 4
 #define BUSY_ENTRY_WAIT_NS 100000
 
@@ -32,12 +35,18 @@ static bool owns(const struct zstore_slot *slot, u32 entry)
 	return zstore_slot_is_cached(slot) && slot->entry == entry;
 }
 
-/* Takes a claimed entry from its owner. Returns true if it has to be written out first. */
+/*
+ * Starts to take a claimed entry from the slot that owns it. Returns true if the page has no record
+ * yet and must be written out. ZSTORE_LEAVING then keeps writers off the entry's bytes, so that
+ * they can be encoded without the slot's lock.
+ */
 static bool begin_eviction(struct zstore *store, u32 nr, u32 entry)
 {
-	struct zstore_slot *slot = zstore_index_lock(&store->index, nr);
-	bool dirty = owns(slot, entry) && slot->state == ZSTORE_DIRTY;
+	struct zstore_slot *slot;
+	bool dirty;
 
+	slot = zstore_index_lock(&store->index, nr);
+	dirty = owns(slot, entry) && slot->state == ZSTORE_DIRTY;
 	if (dirty) {
 		zstore_index_set_state(&store->index, nr, ZSTORE_LEAVING);
 	} else if (owns(slot, entry)) {
@@ -48,20 +57,26 @@ static bool begin_eviction(struct zstore *store, u32 nr, u32 entry)
 	return dirty;
 }
 
-/* Empties a claimed entry. After an error its owner keeps it. */
+/* Empties a claimed entry. After an error, the slot that owns the entry keeps it. */
 static int evict(struct zstore_worker *worker, u32 entry)
 {
 	struct zstore *store = worker->store;
 	u32 nr = store->cache.entries[entry].slot;
 	struct zstore_record record;
+	struct zstore_slot *slot;
 	int err;
 
 	if (!begin_eviction(store, nr, entry))
 		return 0;
 	err = zstore_backing_write(worker, nr, zstore_cache_page(&store->cache, entry), &record);
 
-	/* The slot may have been written or discarded, but our claim kept it from coming back. */
-	if (!owns(zstore_index_lock(&store->index, nr), entry)) {
+	/*
+	 * The slot was unlocked during the write. If it was rewritten or discarded meanwhile, our
+	 * record is stale and is dropped. It cannot have left this entry and returned to it,
+	 * because we hold the entry's claim.
+	 */
+	slot = zstore_index_lock(&store->index, nr);
+	if (!owns(slot, entry)) {
 		if (!err)
 			zstore_space_release(&store->space, record.extent);
 		err = 0;
@@ -123,7 +138,7 @@ static bool add(struct zstore_worker *worker, u32 nr, const void *page, u32 *ent
 	return true;
 }
 
-/* With the slot locked. */
+/* Points the slot at @entry and frees its old record. The caller holds the slot's lock. */
 static void set_dirty(struct zstore *store, u32 nr, u32 entry)
 {
 	zstore_backing_drop(store, nr);
@@ -131,12 +146,14 @@ static void set_dirty(struct zstore *store, u32 nr, u32 entry)
 	store->index.slots[nr].entry = entry;
 }
 
-/* A page that is in the cache keeps its entry, and so its age. */
+/* Replaces a cached page in place. It keeps its entry, and so its turn for eviction. */
 static bool overwrite(struct zstore *store, u32 nr, const void *page)
 {
-	struct zstore_slot *slot = zstore_index_lock(&store->index, nr);
-	bool hit = slot->state == ZSTORE_DIRTY || slot->state == ZSTORE_CLEAN;
+	struct zstore_slot *slot;
+	bool hit;
 
+	slot = zstore_index_lock(&store->index, nr);
+	hit = slot->state == ZSTORE_DIRTY || slot->state == ZSTORE_CLEAN;
 	if (hit) {
 		memcpy(zstore_cache_page(&store->cache, slot->entry), page, ZSTORE_PAGE_SIZE);
 		set_dirty(store, nr, slot->entry);
@@ -190,10 +207,13 @@ int zstore_cache_drain(struct zstore_worker *worker)
 
 	for (i = 0; i < cache->size; i++) {
 		u32 entry = (oldest + i) % cache->size;
+		int result;
 
 		while (!plat_claim_try(&cache->entries[entry].claim))
 			plat_sleep_ns(BUSY_ENTRY_WAIT_NS);
-		err = evict(worker, entry) ?: err;
+		result = evict(worker, entry);
+		if (result)
+			err = result;
 		release(cache, entry);
 		plat_yield();
 	}

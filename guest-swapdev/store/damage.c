@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What follows when a read or the scrubber finds flips: a report, and a sound record again. */
+/* Handles flips that a read or the scrubber found: reports them, and rewrites the record. */
 #include "store-private.h"
 
 static bool is_current(const struct zstore_slot *slot, const struct zstore_record *record)
@@ -18,10 +18,12 @@ static bool rewrite(struct zstore_worker *worker, const struct zstore_record *re
 	u32 nr = record->seal.slot;
 
 	for (;;) {
-		struct zstore_slot *slot = zstore_index_lock(&store->index, nr);
-		bool first = slot->repairs == record->repairs;
+		struct zstore_slot *slot;
 		u64 wait_ns = 0;
+		bool first;
 
+		slot = zstore_index_lock(&store->index, nr);
+		first = slot->repairs == record->repairs;
 		if (first && is_current(slot, record))
 			wait_ns =
 				zstore_guard_write(&store->guard, zstore_backing_extent(store, nr),
@@ -35,30 +37,37 @@ static bool rewrite(struct zstore_worker *worker, const struct zstore_record *re
 	}
 }
 
-/* Moves the worker's sound record out of a retired span, if there is room. */
+/*
+ * If the record lies in a span that was retired for repeated flips, moves the worker's sound copy
+ * elsewhere. The copy is placed without the slot's lock, and is dropped again if the slot has
+ * changed by then.
+ */
 static void evacuate(struct zstore_worker *worker, const struct zstore_record *record)
 {
 	struct zstore *store = worker->store;
 	struct zstore_extent extent = record->extent;
 	u32 nr = record->seal.slot;
+	struct zstore_slot *slot;
 
 	if (!zstore_space_is_retired(&store->space, extent.span) ||
 	    zstore_backing_place(worker, &extent))
 		return;
 
-	if (is_current(zstore_index_lock(&store->index, nr), record))
+	slot = zstore_index_lock(&store->index, nr);
+	if (is_current(slot, record))
 		zstore_backing_move(store, nr, extent);
 	else
 		zstore_space_release(&store->space, extent);
 	zstore_index_unlock(&store->index, nr);
 }
 
-/* Returns false if the loss was known: a page is lost once, however often it is asked for. */
+/* Returns false if the loss was already known, so that each lost page is reported once. */
 static bool mark_lost(struct zstore *store, const struct zstore_record *record)
 {
-	struct zstore_slot *slot = zstore_index_lock(&store->index, record->seal.slot);
+	struct zstore_slot *slot;
 	bool news = true;
 
+	slot = zstore_index_lock(&store->index, record->seal.slot);
 	if (is_current(slot, record)) {
 		news = !slot->lost;
 		slot->lost = true;
@@ -67,7 +76,7 @@ static bool mark_lost(struct zstore *store, const struct zstore_record *record)
 	return news;
 }
 
-/* No @bits repaired means that the page is lost. */
+/* @bits is the number of bits repaired, or 0 for a page that is lost. */
 static void report(struct zstore_worker *worker, const struct zstore_record *record, u32 bits)
 {
 	struct zstore *store = worker->store;
@@ -97,15 +106,20 @@ void zstore_damage_handle(struct zstore_worker *worker, const struct zstore_reco
 	}
 }
 
-/* A record with a copy in the cache is checked once that has left: until then it is not needed. */
+/*
+ * Checks one record for flips. A record whose page is also in the cache is skipped, since it is not
+ * read before the page is evicted. So is one that the line limit holds back; the next pass comes to
+ * it again.
+ */
 void zstore_damage_scrub(struct zstore_worker *worker, u32 nr)
 {
 	struct zstore *store = worker->store;
-	struct zstore_slot *slot = zstore_index_lock(&store->index, nr);
+	struct zstore_slot *slot;
 	struct zstore_record record;
 	bool fetched;
 	int result;
 
+	slot = zstore_index_lock(&store->index, nr);
 	fetched = slot->state == ZSTORE_STORED && !slot->lost &&
 		  !zstore_backing_fetch(worker, nr, &record);
 	zstore_index_unlock(&store->index, nr);

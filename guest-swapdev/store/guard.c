@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The one way to guard memory, which keeps every line within the line limit.
+ * All access to guard memory goes through this file, which enforces the line
+ * limit: no cache line is transferred to or from DRAM more than that many times
+ * in one refresh window. Without it, swapping could hammer the safe rows.
  *
  * Time is cut into epochs as long as a refresh window. Wherever a window
  * starts, it lies within two successive epochs, so it is enough to bound the
@@ -28,7 +30,10 @@ static size_t heat_size(const struct zstore_layout *layout)
 	return sizeof(struct span_heat) + DIV_ROUND_UP(layout->span_units, 2) * 2;
 }
 
-/* A limit too large for the counts is kept as a smaller one on each part of the window. */
+/*
+ * A count has only four bits. For a larger limit the window is divided into equal parts, and each
+ * part gets its share of the limit, so that their sum stays within it.
+ */
 static void set_limit(struct zstore_guard *guard, const struct zstore_config *config)
 {
 	u32 limit = config->line_limit ?: ZSTORE_DEFAULT_LINE_LIMIT;
@@ -103,20 +108,29 @@ static void charge(struct zstore_guard *guard, struct zstore_extent extent, u32 
 		counts[i] += cost;
 }
 
-/* Neighbours share a lock, so that its line stays on the CPU that goes through them. */
+/*
+ * Returns the lock of a span's counts and bytes. 32 neighbouring spans share one, so that a CPU
+ * that works through them in order keeps the lock in its cache.
+ */
 static plat_spinlock_t *lock_of(struct zstore_guard *guard, u32 span)
 {
 	return &guard->stripes[span / 32 & (guard->layout.stripes - 1)].lock;
 }
 
-/* Reads into @to, or if that is NULL writes @from. */
+/*
+ * Reads into @to or, if that is NULL, writes @from. The check, the copy and the charge happen under
+ * one lock, or two CPUs could both use a line's last transfer.
+ */
 static u64 transfer(struct zstore_guard *guard, struct zstore_extent extent, void *to,
 		    const void *from)
 {
 	plat_spinlock_t *lock = lock_of(guard, extent.span);
 	u8 *place = guard->memory + zstore_extent_offset(&guard->layout, extent);
 	u32 cost = to ? READ_COST : WRITE_COST;
-	/* A write leaves room to read it back: it could have gone elsewhere, and a read cannot. */
+	/*
+	 * A write must leave room for one read. A refused write can try another place, but a
+	 * refused read can only wait.
+	 */
 	u32 room = to ? cost : min(cost + READ_COST, guard->limit);
 	u64 wait_ns;
 

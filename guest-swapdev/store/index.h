@@ -33,7 +33,10 @@ struct zstore_slot {
 	u8 repairs : 3;	 /* of this slot's records, past ones too; it wraps */
 };
 
-/* Totals lie beside the lock that a change holds anyway, and so cost no shared line. */
+/*
+ * The totals are kept for each stripe, beside the lock that every change holds anyway. Global
+ * counters would make all CPUs contend for one cache line.
+ */
 struct zstore_index_stripe {
 	plat_spinlock_t lock;
 	u32 slots_in[ZSTORE_STATES]; /* the count of empty slots means nothing */
@@ -69,13 +72,19 @@ int zstore_index_init(struct zstore_index *index, const struct zstore_layout *la
 		      size_t check_size, const struct zint_allocator *allocator);
 void zstore_index_exit(struct zstore_index *index, const struct zint_allocator *allocator);
 
-/* Neighbours share a stripe, so that a run of slots keeps one lock's line on its own CPU. */
+/*
+ * 16 neighbouring slots share a stripe, so that a CPU that works through them in order keeps the
+ * lock in its cache.
+ */
 static inline struct zstore_index_stripe *zstore_index_stripe_of(struct zstore_index *index, u32 nr)
 {
 	return &index->stripes[nr / 16 & (index->layout.stripes - 1)];
 }
 
-/* A spinlock that many slots share, so never hold two. */
+/*
+ * Locks a slot and returns it. Many slots share each spinlock, so locking a second slot while one
+ * is held can deadlock.
+ */
 static inline struct zstore_slot *zstore_index_lock(struct zstore_index *index, u32 nr)
 {
 	plat_spin_lock(&zstore_index_stripe_of(index, nr)->lock);
@@ -87,7 +96,10 @@ static inline void zstore_index_unlock(struct zstore_index *index, u32 nr)
 	plat_spin_unlock(&zstore_index_stripe_of(index, nr)->lock);
 }
 
-/* These keep the totals, so a slot's state and length change in no other way. */
+/*
+ * These update the stripe's totals, so nothing else may change a slot's state or length. The caller
+ * holds the slot's lock.
+ */
 void zstore_index_set_state(struct zstore_index *index, u32 nr, enum zstore_state state);
 void zstore_index_set_record(struct zstore_index *index, const struct zint_seal *seal,
 			     struct zstore_extent extent);
@@ -95,7 +107,7 @@ void zstore_index_clear(struct zstore_index *index, u32 nr);
 
 void zstore_index_get_seal(const struct zstore_index *index, u32 nr, struct zint_seal *seal);
 
-/* Takes the locks itself. */
+/* Takes each stripe's lock in turn, so the caller must hold none. */
 void zstore_index_add_stats(struct zstore_index *index, struct zstore_stats *stats);
 
 #endif

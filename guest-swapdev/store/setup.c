@@ -3,7 +3,10 @@
 #include "store-private.h"
 
 #define MAX_SPANS (1U << 31)
-/* Half may be retired. The rest keep the search for an empty span short when all slots are full. */
+/*
+ * One span in this many is spare. Half of the spares can replace retired spans, and the other half
+ * keep the search for an empty span short when all slots are full.
+ */
 #define SPARE_SPAN_SHARE 64
 #define STRIPES_PER_WORKER 32
 #define MAX_STRIPES 4096

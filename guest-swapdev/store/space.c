@@ -40,7 +40,7 @@ static u32 longest_gap(u32 free_units)
 	return gap;
 }
 
-/* There must be one. */
+/* Returns where the first run of @units free units starts. The caller knows that there is one. */
 static u32 first_gap(u32 free_units, u32 units)
 {
 	while (--units)
@@ -48,7 +48,7 @@ static u32 first_gap(u32 free_units, u32 units)
 	return __ffs64(free_units);
 }
 
-/* Returns GROUP_SPANS if there is none from @start on. */
+/* Returns the first member of @set from @start on, or GROUP_SPANS if there is none. */
 static u32 next_member(const u64 *set, u32 start)
 {
 	u64 wanted = ~0ULL << (start % 64);
@@ -133,7 +133,10 @@ static u32 best_member(struct zstore_space *space, u32 cursor, u32 units)
 	if (!gaps)
 		return GROUP_SPANS;
 	gap = units + __ffs64(gaps);
-	/* Empty spans behind the cursor wait for the next round, to cool. */
+	/*
+	 * An empty span behind the cursor may have been written a moment ago. Leaving it for the
+	 * next round spreads writes out, so that few meet the line limit.
+	 */
 	return next_member(group->by_gap[gap - 1],
 			   gap == space->layout.span_units ? cursor % GROUP_SPANS : 0);
 }
@@ -171,7 +174,7 @@ bool zstore_space_take(struct zstore_space *space, u32 *cursor, enum zstore_plac
 		placement == ZSTORE_ALONE ? space->layout.span_units : zstore_units(extent->bytes);
 	u32 i;
 
-	/* The first group comes twice, for the spans behind the cursor. */
+	/* The first group is searched again at the end, for its spans behind the cursor. */
 	for (i = 0; i <= space->group_count; i++) {
 		if (take_from_group(space, cursor, min_gap, extent))
 			return true;

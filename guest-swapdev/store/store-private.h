@@ -5,7 +5,8 @@
  *
  * Nothing slow happens under a slot's lock, which is why a discard never
  * sleeps. A record is built and placed before the slot points to it, and is
- * decoded after it was copied out. Whoever comes back to a slot looks again.
+ * decoded after it was copied out. The slot can change while it is unlocked,
+ * so code that locks it a second time must check again what it holds.
  */
 #ifndef ZEBRAM_STORE_PRIVATE_H
 #define ZEBRAM_STORE_PRIVATE_H

@@ -4,7 +4,11 @@
 
 #define PAGE_WORDS (ZSTORE_PAGE_SIZE / sizeof(u64))
 
-/* Prefers this CPU's worker, but does not queue behind one that sleeps while another is idle. */
+/*
+ * Returns a worker with its mutex held. This CPU's own is tried first, since its buffers are in the
+ * CPU's cache. Its holder may be asleep on the line limit, so any idle worker is better than
+ * waiting.
+ */
 static struct zstore_worker *get_worker(struct zstore *store)
 {
 	u32 count = store->config.workers;
@@ -40,7 +44,10 @@ static void fill(u64 *words, u64 value)
 		words[i] = value;
 }
 
-/* Serves a locked slot that is not stored. An empty one has a fill of zero. */
+/*
+ * Reads a page that is in trusted memory: cached, filled with one word, or empty, which reads as
+ * zeros. The caller holds the slot's lock.
+ */
 static void read_trusted(struct zstore_worker *worker, const struct zstore_slot *slot, void *page)
 {
 	if (zstore_slot_is_cached(slot)) {
@@ -52,7 +59,10 @@ static void read_trusted(struct zstore_worker *worker, const struct zstore_slot 
 	}
 }
 
-/* The cache is filled from our own copy: the caller's page may be mapped by a user. */
+/*
+ * Decodes into the worker's buffer and fills the cache from there. The caller's page may be mapped
+ * by a process, which could change it before it is cached.
+ */
 static int open_and_keep(struct zstore_worker *worker, const struct zstore_record *record,
 			 void *page)
 {
@@ -88,7 +98,7 @@ static int read_slot(struct zstore_worker *worker, u32 nr, void *page)
 		zstore_backing_wait(worker, wait_ns);
 	}
 
-	/* Swap reads most pages once and frees them, so only a second read earns an entry. */
+	/* Swap reads most pages once and then frees them, so only a second read caches one. */
 	keep = slot->was_read && store->cache.size;
 	slot->was_read = true;
 	zstore_index_unlock(&store->index, nr);
@@ -118,8 +128,9 @@ int zstore_read(struct zstore *store, u32 nr, void *page)
 
 static void write_filled(struct zstore *store, u32 nr, u64 value)
 {
-	struct zstore_slot *slot = zstore_index_lock(&store->index, nr);
+	struct zstore_slot *slot;
 
+	slot = zstore_index_lock(&store->index, nr);
 	zstore_backing_drop(store, nr);
 	zstore_index_set_state(&store->index, nr, ZSTORE_FILLED);
 	slot->fill = value;
@@ -172,20 +183,23 @@ int zstore_discard(struct zstore *store, u32 nr)
 
 int zstore_drain_cache(struct zstore *store)
 {
-	struct zstore_worker *worker = get_worker(store);
-	int err = zstore_cache_drain(worker);
+	struct zstore_worker *worker;
+	int err;
 
+	worker = get_worker(store);
+	err = zstore_cache_drain(worker);
 	put_worker(worker);
 	return err;
 }
 
 void zstore_scrub(struct zstore *store, u32 *cursor, u32 count)
 {
-	/* The worker goes back after each record, so that a request waits for one at most. */
+	/* The worker is released after each record, so a request waits for one at most. */
 	for (; count; count--) {
-		struct zstore_worker *worker = get_worker(store);
 		u32 nr = *cursor % store->layout.slots;
+		struct zstore_worker *worker;
 
+		worker = get_worker(store);
 		zstore_damage_scrub(worker, nr);
 		put_worker(worker);
 		*cursor = (nr + 1) % store->layout.slots;
@@ -195,12 +209,14 @@ void zstore_scrub(struct zstore *store, u32 *cursor, u32 count)
 
 int zstore_locate(struct zstore *store, u32 nr, u64 *offset, u32 *bytes)
 {
+	struct zstore_slot *slot;
 	int err = -ENOENT;
 
 	if (nr >= store->layout.slots)
 		return -EINVAL;
 
-	if (zstore_slot_has_record(zstore_index_lock(&store->index, nr))) {
+	slot = zstore_index_lock(&store->index, nr);
+	if (zstore_slot_has_record(slot)) {
 		struct zstore_extent extent = zstore_backing_extent(store, nr);
 
 		*offset = zstore_extent_offset(&store->layout, extent);

@@ -72,7 +72,7 @@ static bool info_is_well_formed(const struct option *option)
 	       list_at + 2 * wire_get(option->data + list_at - 2, 2) == option->bytes;
 }
 
-/* Whatever the questions, every client is told the limits. */
+/* The block sizes are sent even to a client that did not ask for them. */
 static enum session_need on_info(struct session *session, const struct option *option)
 {
 	if (!info_is_well_formed(option))

@@ -32,7 +32,7 @@ static struct {
 	const struct zint_profile *profile;
 	bool mkswap;
 	bool once;
-} settings;
+} given;
 
 static struct mapping guard;
 
@@ -55,22 +55,22 @@ static void take_option(int option)
 {
 	switch (option) {
 	case 'g':
-		settings.guard_file = optarg;
+		given.guard_file = optarg;
 		break;
 	case 's':
-		settings.socket = optarg;
+		given.socket = optarg;
 		break;
 	case 't':
-		settings.safe_file = optarg;
+		given.safe_file = optarg;
 		break;
 	case 'p':
-		settings.profile = find_profile(optarg);
+		given.profile = find_profile(optarg);
 		break;
 	case 'm':
-		settings.mkswap = true;
+		given.mkswap = true;
 		break;
 	case 'o':
-		settings.once = true;
+		given.once = true;
 		break;
 	case 'h':
 		fputs(help, stdout);
@@ -98,12 +98,12 @@ static void read_arguments(int argc, char **argv)
 	};
 	int option;
 
-	settings.profile = zint_profile_at(0);
+	given.profile = zint_profile_at(0);
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1)
 		take_option(option);
 	if (optind < argc)
 		die(EXIT_USAGE, "'%s' is not an option; see --help", argv[optind]);
-	if (!settings.guard_file || !settings.socket)
+	if (!given.guard_file || !given.socket)
 		die(EXIT_USAGE, "give --guard-file and --socket; see --help");
 }
 
@@ -112,10 +112,10 @@ static struct disk *make_disk(void)
 	const struct zstore_config config = {
 		.guard = guard.start,
 		.guard_bytes = guard.bytes,
-		.profile = settings.profile,
+		.profile = given.profile,
 		.allocator = trusted_allocator,
 		.workers = 1,
-		/* A VM has as much RAM as guard memory. */
+		/* The cache is a share of the VM's RAM, which is as large as its guard memory. */
 		.cache_pages = zstore_default_cache_pages(guard.bytes),
 		.on_flip = report_flip,
 	};
@@ -124,12 +124,12 @@ static struct disk *make_disk(void)
 
 	if (err == -ENOSPC)
 		die(EXIT_USAGE, "%s: is too small to hold a page; make it 16K or more",
-		    settings.guard_file);
-	if (!err && settings.mkswap)
+		    given.guard_file);
+	if (!err && given.mkswap)
 		err = disk_make_swap(disk, SWAPD_LABEL);
 	if (err)
 		die(EXIT_NO, "%s: cannot hold a store: %s; try a smaller file or another --profile",
-		    settings.guard_file, strerror(-err));
+		    given.guard_file, strerror(-err));
 	return disk;
 }
 
@@ -138,11 +138,11 @@ static int listener;
 /* Everything that sees the key or a page runs here, on the trusted stack. */
 static void serve(void)
 {
-	struct server *server = server_new(listener, settings.once);
+	struct server *server = server_new(listener, given.once);
 	struct disk *disk = make_disk();
 
 	listener_listen();
-	report_ready(settings.socket, disk_bytes(disk));
+	report_ready(given.socket, disk_bytes(disk));
 	server_run(server, disk);
 	report_counters(disk->store);
 	zstore_destroy(disk->store);
@@ -151,10 +151,10 @@ static void serve(void)
 int main(int argc, char **argv)
 {
 	read_arguments(argc, argv);
-	guard = mapping_of_file(settings.guard_file);
-	listener = listener_open(settings.socket);
-	trusted_init(settings.safe_file,
-		     swapd_safe_bytes(guard.bytes, settings.once ? 1 : SERVER_MAX_CLIENTS));
+	guard = mapping_of_file(given.guard_file);
+	listener = listener_open(given.socket);
+	trusted_init(given.safe_file,
+		     swapd_safe_bytes(guard.bytes, given.once ? 1 : SERVER_MAX_CLIENTS));
 	trusted_call(serve);
 	return 0;
 }

@@ -30,7 +30,7 @@ struct mapping mapping_of_file(const char *path)
 	bytes = lseek(fd, 0, SEEK_END);
 	if (bytes <= 0)
 		die(EXIT_USAGE, "%s: has no size; make a file with 'truncate -s SIZE'", path);
-	/* A hole that could not be filled later would kill the server. */
+	/* Allocate the file now: a later fault on a full file system would raise SIGBUS. */
 	if (fallocate(fd, 0, 0, bytes) && errno == ENOSPC)
 		die(EXIT_NO, "%s: %m; make room on its file system", path);
 	return map(path, fd, bytes, MAP_SHARED);

@@ -6,7 +6,7 @@
 
 #define ALLOW(operation) { .opcode = IORING_RESTRICTION_SQE_OP, .sqe_op = (operation) }
 
-/* A ring's operations pass no seccomp filter, so it gets a list of its own. */
+/* A seccomp filter does not see the operations in a ring, so the ring has its own allow list. */
 static const struct io_uring_restriction allowed[] = {
 	ALLOW(IORING_OP_ACCEPT),
 	ALLOW(IORING_OP_POLL_ADD),
@@ -17,7 +17,10 @@ static const struct io_uring_restriction allowed[] = {
 	  .sqe_flags = IOSQE_IO_LINK | IOSQE_CQE_SKIP_SUCCESS },
 };
 
-/* Longer than it takes to wake a client on an idle CPU and hear from it again. */
+/*
+ * The time to poll before sleeping. It is longer than a client on an idle CPU takes to wake and
+ * send its next request.
+ */
 #define POLL_NS 100000
 
 static const char *remedy(int err)

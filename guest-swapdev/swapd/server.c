@@ -15,10 +15,13 @@
 #include "session.h"
 #include "trusted.h"
 
-/* Two for each client, and one for each other event. */
+/* Each client can have two operations in flight, and each other event one. */
 #define RING_ENTRIES (4 * SERVER_MAX_CLIENTS)
 
-/* Flips add up in a page that nobody reads. This checks 4 MiB a second, and delays little. */
+/*
+ * Flips would add up beyond repair in a page that nobody reads. The scrubber checks 4 MiB a second,
+ * in slices short enough not to delay requests much.
+ */
 #define SCRUB_SLOTS 256
 #define SCRUB_PAUSE_NS 250000000
 
@@ -47,7 +50,7 @@ struct server {
 	struct client clients[];
 };
 
-/* The operation is prepared first: that resets its entry. */
+/* Call this after io_uring_prep_*(), which resets the entry. */
 static void tag(struct io_uring_sqe *sqe, enum event event, unsigned int client)
 {
 	io_uring_sqe_set_data64(sqe, (u64)client << 32 | event);
@@ -159,7 +162,7 @@ static void admit(struct server *server, int fd)
 	close(fd);
 }
 
-/* A failure must not cost the clients that are there their pages. */
+/* A failed accept does not end the server, since connected clients would lose their pages. */
 static void on_accepted(struct server *server, int fd)
 {
 	if (fd >= 0)

@@ -20,7 +20,10 @@ enum session_need session_end(struct session *session, const char *fault)
 	return SESSION_END;
 }
 
-/* What is left is less than one message, or one page of a payload. */
+/*
+ * Moves unread input to the front. It is less than one message or one page of a payload, so the
+ * copy is short.
+ */
 static void make_input_room(struct session *session)
 {
 	session->in_end -= session->in_start;

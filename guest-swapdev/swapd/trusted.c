@@ -12,11 +12,17 @@
 #define STACK_BYTES (256 << 10)
 #define USED_MARK "zebram-swapd has used this file\n"
 
-/* The mark, a page that stops the stack (readable, for audits), the stack, and all else. */
+/*
+ * Trusted memory holds, in order: a page with USED_MARK, a page that stops a stack overflow (it
+ * stays readable, for audits), the stack, and the heap.
+ */
 #define STACK_START (2 * PAGE)
 #define HEAP_START (STACK_START + STACK_BYTES)
 
-/* OpenSSL also frees, so its memory comes in powers of two, which are used again. */
+/*
+ * trusted_alloc() never takes memory back, but OpenSSL frees what it allocates. It therefore gets
+ * blocks whose sizes are powers of two, with a free list for each size.
+ */
 struct block {
 	struct block *next_free;
 	size_t order;
@@ -64,7 +70,9 @@ static void *crypto_malloc(size_t bytes, const char *file, int line)
 		return NULL;
 	while (capacity(order) < bytes)
 		order++;
-	block = free_blocks[order] ?: trusted_alloc((size_t)1 << order);
+	block = free_blocks[order];
+	if (!block)
+		block = trusted_alloc((size_t)1 << order);
 	free_blocks[order] = block->next_free;
 	block->order = order;
 	return block->data;

@@ -15,7 +15,7 @@ static void *kernel_alloc(void *context, size_t bytes)
 	return __vmalloc(bytes, GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
 }
 
-/* Keys and users' pages pass through this memory. */
+/* The memory is wiped before it is freed, because it has held keys and users' pages. */
 static void kernel_free(void *context, void *memory, size_t bytes)
 {
 	kvfree_sensitive(memory, bytes);

@@ -105,6 +105,7 @@ static int prepare_xts(struct zint_backend *backend, const u8 *key)
 static int prepare_gcm(struct zint_backend *backend, const u8 *key)
 {
 	struct crypto_aead *gcm = crypto_alloc_aead("gcm(aes)", 0, NO_ALLOCATION);
+	int err;
 
 	if (IS_ERR(gcm))
 		return lookup_error(gcm);
@@ -115,8 +116,10 @@ static int prepare_gcm(struct zint_backend *backend, const u8 *key)
 	aead_request_set_callback(backend->gcm_request, CRYPTO_TFM_REQ_MAY_BACKLOG, crypto_req_done,
 				  &backend->wait);
 	aead_request_set_ad(backend->gcm_request, 0);
-	return crypto_aead_setauthsize(gcm, ZINT_TAG_SIZE)
-		       ?: crypto_aead_setkey(gcm, key, AES_KEYSIZE_128);
+	err = crypto_aead_setauthsize(gcm, ZINT_TAG_SIZE);
+	if (err)
+		return err;
+	return crypto_aead_setkey(gcm, key, AES_KEYSIZE_128);
 }
 
 static int prepare_cipher(struct zint_backend *backend, const u8 *key)

@@ -159,7 +159,7 @@ static bool run_cipher(EVP_CIPHER_CTX *context, const u8 *iv, const u8 *in, u8 *
 	       EVP_CipherFinal_ex(context, out + made, &made);
 }
 
-/* Quicker than EVP_CIPHER_CTX_ctrl(), which on a short record shows. */
+/* This is quicker than EVP_CIPHER_CTX_ctrl(), by enough to matter for a short record. */
 #define TAG_PARAMETERS(tag)                                                                        \
 	((OSSL_PARAM[]){ OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG, tag, ZINT_TAG_SIZE),  \
 			 OSSL_PARAM_END })

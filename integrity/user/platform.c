@@ -7,7 +7,10 @@
 
 #include "platform.h"
 
-/* A holder that is running is done long before a sleeper could be woken. */
+/*
+ * A thread can be preempted while it holds a lock, so a waiter must be able to sleep. It spins
+ * first, because a running holder is done long before a sleeper could be woken.
+ */
 #define SPINS_BEFORE_SLEEP 200
 
 void plat_spin_lock(plat_spinlock_t *lock)
@@ -46,7 +49,7 @@ __attribute__((target("rdrnd"))) u64 plat_fresh_bits(void)
 {
 	unsigned long long bits;
 
-	/* The key came from plat_random(), so it works. */
+	/* This cannot fail here: plat_random() has already worked once, for the key. */
 	if (!(has_rdrand && _rdrand64_step(&bits)) && plat_random(&bits, sizeof(bits)))
 		abort();
 	return bits;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Takes the place of integrity/user/machine.c. It notes the time of every
- * transfer of every line, and so shares no reasoning with the limiter.
+ * transfer of every line, and so shares no reasoning with guard.c.
  */
 #include "harness.h"
 

@@ -42,7 +42,7 @@ static void scrub_and_reread(u32 round)
 	reread(round);
 }
 
-/* Pauses let bursts fall across the ends of the limiter's epochs, and stalls delay transfers. */
+/* Pauses let bursts fall across the ends of guard.c's epochs, and stalls delay transfers. */
 static void do_anything_at_any_time(u32 round)
 {
 	u32 slot = random_below(&seed, SLOTS);
