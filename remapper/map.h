@@ -82,6 +82,7 @@ struct map {
 	char confidence[MAP_TEXT_BYTES];
 	struct map_function functions[MAP_FIELDS];
 	enum map_board board;
+	enum map_board measured_on; /* the board that the file names, whatever parameters follow */
 	uint64_t hole, top, offset; /* 0 if not given */
 	unsigned int features;	    /* a bit for each view_feature that the DIMMs may have */
 	struct view remaps;	    /* what they were measured to do */

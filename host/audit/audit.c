@@ -5,7 +5,6 @@
 #include "audit/frames.h"
 #include "core/size.h"
 #include "libvirt/qemu.h"
-#include "map/facts.h"
 #include "pool/device.h"
 #include "prefetch/flag.h"
 #include "throttle/ledger.h"
@@ -100,12 +99,17 @@ static bool add_process(Audit *audit, const struct audit_context *context, pid_t
 
 char *audit_verdict(const Audit *audit)
 {
+	GString *verdict;
+
 	if (audit->problems->len)
 		return g_strdup("NOT ISOLATED");
+	verdict = g_string_new("isolated");
+	if (audit->virtual_rows)
+		g_string_append(verdict, ", " CONFIG_VIRTUAL_VERDICT);
 	if (audit->excused_bytes)
-		return g_strdup_printf("isolated, except for %s that --allow-uncovered accepts",
+		g_string_append_printf(verdict, ", except for %s that --allow-uncovered accepts",
 				       human(audit->excused_bytes));
-	return g_strdup("isolated");
+	return g_string_free(verdict, false);
 }
 
 static void add_risks(Audit *audit, const struct audit_context *context)
@@ -134,6 +138,7 @@ Audit *audit_domain(const struct audit_context *context, const struct domain *do
 
 	if (context->map_problem)
 		audit_problem(audit, "%s", context->map_problem);
+	audit->virtual_rows = context->config->virtual_rows;
 	audit->qemu = qemu;
 	/* QEMU is audited even if it maps nothing of its domain, since it must then fail. */
 	if (qemu && !add_process(audit, context, qemu, &seen, error))
@@ -182,17 +187,13 @@ bool audit_host_only_throttles(void)
 	       (ledger_exists() || threat_is_known(NULL));
 }
 
-/* The checker can keep a VM away only from those of the host's rows that the map describes. */
-static char *find_map_problem(const struct map *map)
+static char *find_map_problem(const struct config *config)
 {
-	g_autoptr(Facts) facts = facts_read("/");
-	uint64_t address;
+	g_autoptr(GError) error = NULL;
 
-	if (!facts_find_unmapped(facts, map, &address))
+	if (config_check_host(config, &error))
 		return NULL;
-	return g_strdup_printf("the map does not describe this host's RAM at %#" PRIx64
-			       "; compare it with 'zebram map detect'",
-			       address);
+	return g_strdup(error->message);
 }
 
 bool audit_context_open(struct audit_context *context, bool need_module, GError **error)
@@ -210,7 +211,7 @@ bool audit_context_open(struct audit_context *context, bool need_module, GError 
 	    !snapshot_check_map(context->snapshot, context->config->map_identity, error))
 		return false;
 	context->layout = snapshot_layout(context->snapshot, context->config->map);
-	context->map_problem = find_map_problem(context->config->map);
+	context->map_problem = find_map_problem(context->config);
 	return true;
 }
 

@@ -43,6 +43,7 @@ typedef struct audit {
 	uint64_t table_pages;		  /* that KVM has from the domain's quota */
 	uint64_t excused_bytes;		  /* in ordinary rows, with the operator's consent */
 	bool tables_guarded;		  /* KVM's table pages have guard rows */
+	bool virtual_rows; /* the operator has said that the rows are not DRAM's */
 	bool no_prefetch;		  /* every thread of QEMU has the flag */
 	GArray *uncovered;		  /* struct audit_gap */
 	GPtrArray *problems;		  /* sentences; none means isolated */
@@ -78,6 +79,7 @@ struct pid_gap {
 
 typedef struct pid_audit {
 	bool bound; /* all of its threads allocate from the striped node */
+	bool virtual_rows;
 	uint64_t safe_pages;
 	GArray *uncovered;   /* struct pid_gap */
 	const char *problem; /* why it is not isolated, or NULL */

@@ -124,6 +124,7 @@ bool audit_pid(pid_t pid, bool judge_files, PidAudit *audit, GError **error)
 	if (page_flags < 0)
 		return refuse(error, "/proc/kpageflags: %s; run this as root, on the host",
 			      g_strerror(errno));
+	audit->virtual_rows = node && node->virtual_rows;
 	audit->bound = node && node_binds(node->info.node, pid);
 	census = (struct census){ node, page_flags, .uncovered = audit->uncovered };
 	if (!take_census(&census, pid, error))

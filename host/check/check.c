@@ -7,7 +7,7 @@
 #include "check/check.h"
 #include "core/file.h"
 #include "core/size.h"
-#include "map/facts.h"
+#include "map/fit.h"
 #include "pool/config.h"
 #include "pool/device.h"
 #include "pool/snapshot.h"
@@ -112,25 +112,26 @@ static struct finding check_coverage(void)
 {
 	g_autoptr(Config) config = config_load(NULL, NULL);
 	g_autoptr(Facts) facts = facts_read("/");
-	uint64_t address;
+	g_autoptr(GError) error = NULL;
 
 	if (!config || !facts->ram.count)
 		return finding(CHECK_WARNING, "it is unknown; run this as root, with a good map");
-	if (facts_find_unmapped(facts, config->map, &address))
-		return finding(
-			CHECK_WARNING,
-			"the map does not describe the RAM at %#" PRIx64
-			", which may lie beside a VM's rows; compare it with 'zebram map detect'",
-			address);
+	if (!fit_check(facts, config->map, config->virtual_rows, &error))
+		return finding(CHECK_FAILED, "%s", error->message);
 	return finding(CHECK_OK, "the map describes all of this host's RAM");
 }
 
 static struct finding check_bare_metal(void)
 {
+	g_autoptr(Config) config = config_load(NULL, NULL);
 	g_autoptr(Facts) facts = facts_read("/");
 
+	if (config && config->virtual_rows)
+		return finding(
+			CHECK_WARNING,
+			"the rows are virtual, so no DRAM is protected; on a bare machine, remove 'rows = virtual' from " CONFIG_PATH);
 	if (facts->virtual)
-		return finding(CHECK_WARNING, FACTS_VM_WARNING);
+		return finding(CHECK_FAILED, FACTS_VM_WARNING);
 	return finding(CHECK_OK, "the CPU reports no hypervisor");
 }
 

@@ -63,6 +63,7 @@ static void add_json(json_object *entry, const Audit *audit)
 	json_set_bool(entry, "tables_guarded", audit->tables_guarded);
 	json_set_number(entry, "table_pages", audit->table_pages);
 	json_set_number(entry, "allowed_uncovered_bytes", audit->excused_bytes);
+	json_set_bool(entry, "virtual_rows", audit->virtual_rows);
 	json_set_bool(entry, "no_prefetch", audit->no_prefetch);
 	pids = json_set_array(entry, "pids");
 	for (unsigned int i = 0; i < audit->pids->len; i++)
@@ -153,7 +154,13 @@ static bool report(const GPtrArray *audits, const GPtrArray *unprotected, const 
 
 static void print_pid_text(pid_t pid, const PidAudit *audit)
 {
-	printf("process %d: %s\n", pid, audit->problem ? "NOT ISOLATED" : "isolated");
+	const char *verdict = "isolated";
+
+	if (audit->problem)
+		verdict = "NOT ISOLATED";
+	else if (audit->virtual_rows)
+		verdict = "isolated, " CONFIG_VIRTUAL_VERDICT;
+	printf("process %d: %s\n", pid, verdict);
 	printf("  %-10s %" PRIu64 " pages (%s) in safe rows\n", "memory", audit->safe_pages,
 	       human(audit->safe_pages * FRAME_BYTES));
 	for (unsigned int i = 0; i < audit->uncovered->len; i++) {
@@ -182,6 +189,7 @@ static void print_pid_json(pid_t pid, const PidAudit *audit)
 		json_set_number(entry, "pages", gap->pages);
 	}
 	json_set_bool(all, "isolated", !audit->problem);
+	json_set_bool(all, "virtual_rows", audit->virtual_rows);
 	json_set_bool(all, "bound", audit->bound);
 	json_set_number(all, "safe_pages", audit->safe_pages);
 	json_set_text(all, "problem", audit->problem);

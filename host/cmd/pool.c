@@ -42,6 +42,8 @@ static struct config *configure(int argc, char **argv, struct config_options *gi
 		  "The size of the whole pool", "SIZE" },
 		{ "range", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given->changes.ranges,
 		  "Or its physical addresses; may repeat", "START-END" },
+		{ "virtual-rows", 0, 0, G_OPTION_ARG_NONE, &given->changes.virtual_rows,
+		  "For experiments inside a VM: accept rows that are not DRAM's", NULL },
 		{ "config", 0, 0, G_OPTION_ARG_FILENAME, &given->path, "In place of " CONFIG_PATH,
 		  "FILE" },
 		own,
@@ -246,6 +248,7 @@ static void print_config_json(const struct config *config)
 
 	json_set_text(report, "map", config->map_spec);
 	json_set_text(report, "map_identity", config->map_identity);
+	json_set_bool(report, "virtual_rows", config->virtual_rows);
 	json_set_number(report, "pool_bytes",
 			config->pool_bytes ?: extent_list_bytes(&config->pool_ranges));
 	extents_json(report, "pool_ranges", &config->pool_ranges);
@@ -260,8 +263,12 @@ static bool cmd_pool_config(int argc, char **argv, GError **error)
 	g_autoptr(Config) config = configure(argc, argv, &given, option, error);
 	g_autofree char *text = config ? config_format(config) : NULL;
 
-	if (!config ||
-	    (config_has_changes(&given.changes) && !config_save(given.path, config, error)))
+	if (!config)
+		return false;
+	/* Any other file may be meant for another machine. */
+	if (g_str_equal(given.path, CONFIG_PATH) && !config_check_host(config, error))
+		return false;
+	if (config_has_changes(&given.changes) && !config_save(given.path, config, error))
 		return false;
 	if (json)
 		print_config_json(config);

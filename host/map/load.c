@@ -86,6 +86,25 @@ struct map *map_load(const char *spec, GError **error)
 	return packed;
 }
 
+/*
+ * Controllers move a few row bits out of turn, but none is known to run them downwards. Tools
+ * differ in which end of the list comes first, and the wrong end makes the wrong rows neighbours.
+ */
+static bool row_bits_fall(const struct map *map)
+{
+	const struct map_function *row = &map->functions[MAP_ROW];
+	unsigned int falls = 0;
+
+	for (unsigned int i = 1; i < row->bits; i++)
+		falls += row->masks[i] < row->masks[i - 1];
+	return falls > row->bits / 2;
+}
+
+static bool is_vendor(enum map_board board)
+{
+	return board == MAP_BOARD_INTEL || board == MAP_BOARD_AMD;
+}
+
 static bool fits_a_host(const char *spec, const struct map *map, GError **error)
 {
 	static const char *const additions[MAP_BOARDS] = {
@@ -97,6 +116,16 @@ static bool fits_a_host(const char *spec, const struct map *map, GError **error)
 
 	if (map->partial)
 		return bad_input(error, "%s: " MAP_PARTIAL_WARNING, spec);
+	if (row_bits_fall(map))
+		return bad_input(
+			error,
+			"%s: the row bits are listed from the highest down; list the lowest first, as in 'row 17-32'",
+			spec);
+	if (is_vendor(map->board) && is_vendor(map->measured_on) && map->board != map->measured_on)
+		return bad_input(
+			error,
+			"%s: the functions are for board=%s, and no memory controller on board=%s shares them; choose the map that 'zebram map detect' proposes",
+			spec, map_board_name(map->measured_on), map_board_name(map->board));
 	if (map_lacks_board(map))
 		return bad_input(
 			error,

@@ -13,7 +13,7 @@
  */
 struct map *map_load(const char *spec, GError **error);
 
-/* As map_load(), for placing real memory: refuses a partial map, or one without its board. */
+/* As map_load(), for placing real memory: refuses a map that can be true of no host. */
 struct map *map_load_for_host(const char *spec, GError **error);
 
 #define MAP_PARTIAL_WARNING                                                                        \

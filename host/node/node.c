@@ -165,9 +165,10 @@ NodeState *node_state_load(GError **error)
 	if (!state)
 		return NULL;
 	config = config_load(NULL, error);
-	if (!config || !check_map(state, config, error) ||
+	if (!config || !config_check_host(config, error) || !check_map(state, config, error) ||
 	    !node_state_check(state, config->map, error))
 		return NULL;
+	state->virtual_rows = config->virtual_rows;
 	return g_steal_pointer(&state);
 }
 

@@ -138,5 +138,7 @@ bool node_stripe(const struct stripe_request *request, GError **error)
 	if (node_find(NULL) != NODE_NONE)
 		return is_as_asked(request, error);
 	config = config_load(NULL, error);
-	return config && stripe_anew(request, config, error);
+	if (!config || !config_check_host(config, error))
+		return false;
+	return stripe_anew(request, config, error);
 }

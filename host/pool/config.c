@@ -9,9 +9,10 @@
 #include "core/file.h"
 #include "core/size.h"
 #include "input/keyfile.h"
-#include "map/facts.h"
+#include "map/fit.h"
 #include "map/load.h"
 #include "pool/config.h"
+#include "remapper/plan.h"
 
 #define CONFIG_VERSION 1
 #define CONFIG_LIMIT (64 * KIB)
@@ -52,11 +53,22 @@ static bool parse_pool_range(const char *where, const char *value, void *target,
 	return true;
 }
 
+static bool parse_rows(const char *where, const char *value, void *target, GError **error)
+{
+	bool *virtual_rows = target;
+
+	*virtual_rows = !g_ascii_strcasecmp(value, "virtual");
+	if (*virtual_rows || !g_ascii_strcasecmp(value, "real"))
+		return true;
+	return bad_input(error, "%s: '%s' is not a kind of rows; use real or virtual", where, value);
+}
+
 bool config_parse(const char *title, const char *text, struct config *config, GError **error)
 {
 	const struct keyfile_key keys[] = {
 		{ "map", keyfile_text, &config->map_spec, .required = true },
 		{ "fingerprint", fingerprint_parse, &config->fingerprint, .repeats = false },
+		{ "rows", parse_rows, &config->virtual_rows, .repeats = false },
 		{ "pool-size", parse_pool_size, &config->pool_bytes, .repeats = false },
 		{ "pool-range", parse_pool_range, &config->pool_ranges, .repeats = true },
 		{ 0 },
@@ -140,6 +152,39 @@ static bool check_range(const struct map *map, const struct extent *range, GErro
 	return true;
 }
 
+/* A row of which the pool lacks a part is the host's, and a coupled row has a distant part. */
+static bool check_twins(const struct config *config, GError **error)
+{
+	const struct layout layout = { .map = config->map, .pool = config->pool_ranges };
+	struct plan_accounts accounts;
+	struct remap_error cause;
+
+	if (plan_account(&layout, 0, &accounts, &cause))
+		return refuse(error, "pool ranges: %s", cause.text);
+	if (accounts.free)
+		return true;
+	return bad_input(
+		error,
+		"pool ranges: the map's rows are coupled, and no row lies in the pool together with its twin; give ranges at the same place in both halves of memory");
+}
+
+static bool check_pool(const struct config *config, GError **error)
+{
+	uint64_t dram_bytes = map_dram_bytes(config->map);
+
+	if (config->pool_bytes >= dram_bytes)
+		return bad_input(
+			error,
+			"pool of %s: the map describes only %s, and the host needs some of that; give a smaller size, or correct the map",
+			human(config->pool_bytes), human(dram_bytes));
+	for (size_t i = 0; i < config->pool_ranges.count; i++)
+		if (!check_range(config->map, &config->pool_ranges.at[i], error))
+			return false;
+	if (config->map->coupled && config->pool_ranges.count)
+		return check_twins(config, error);
+	return true;
+}
+
 static bool finish(struct config *config, GError **error)
 {
 	if (!config->pool_bytes == !config->pool_ranges.count)
@@ -151,10 +196,7 @@ static bool finish(struct config *config, GError **error)
 		return false;
 	config->map_identity = identify(config->map);
 	extent_list_normalize(&config->pool_ranges);
-	for (size_t i = 0; i < config->pool_ranges.count; i++)
-		if (!check_range(config->map, &config->pool_ranges.at[i], error))
-			return false;
-	return true;
+	return check_pool(config, error);
 }
 
 static bool override(struct config *config, const struct config_changes *changes, GError **error)
@@ -168,6 +210,8 @@ static bool override(struct config *config, const struct config_changes *changes
 		g_free(config->fingerprint);
 		config->fingerprint = fingerprint_of_host();
 	}
+	if (changes->virtual_rows)
+		config->virtual_rows = true;
 	if (changes->size || changes->ranges) {
 		config->pool_bytes = 0;
 		config->pool_ranges.count = 0;
@@ -201,6 +245,13 @@ struct config *config_load(const char *path, GError **error)
 	return config_load_changed(path ?: CONFIG_PATH, &(struct config_changes){ 0 }, error);
 }
 
+bool config_check_host(const struct config *config, GError **error)
+{
+	g_autoptr(Facts) facts = facts_read("/");
+
+	return fit_check(facts, config->map, config->virtual_rows, error);
+}
+
 char *config_format(const struct config *config)
 {
 	GString *text = g_string_new(NULL);
@@ -208,6 +259,8 @@ char *config_format(const struct config *config)
 	g_string_printf(text, "version = %u\nmap = %s\n", CONFIG_VERSION, config->map_spec);
 	if (config->fingerprint)
 		g_string_append_printf(text, "fingerprint = %s\n", config->fingerprint);
+	if (config->virtual_rows)
+		g_string_append(text, "rows = virtual\n");
 	if (config->pool_bytes)
 		g_string_append_printf(text, "pool-size = %" PRIu64 "M\n",
 				       config->pool_bytes / MIB);

@@ -13,6 +13,7 @@ struct config {
 	struct map *map;
 	char *map_identity; /* the same for maps that place rows alike */
 	char *fingerprint;  /* of the host that the map was chosen for; may be NULL */
+	bool virtual_rows; /* the operator has said that the map's rows are not DRAM's */
 	/* The pool is one or the other. */
 	uint64_t pool_bytes;
 	struct extent_list pool_ranges;
@@ -23,12 +24,14 @@ struct config_changes {
 	char *map;
 	char *size;
 	char **ranges;
+	gboolean virtual_rows;
 	bool accept; /* bind the map to this host as it is now, as naming a map does */
 };
 
 static inline bool config_has_changes(const struct config_changes *changes)
 {
-	return changes->map || changes->size || changes->ranges || changes->accept;
+	return changes->map || changes->size || changes->ranges || changes->accept ||
+	       changes->virtual_rows;
 }
 
 /* Reads @path, or CONFIG_PATH for NULL, and loads its map. Refuses a changed host. */
@@ -37,6 +40,14 @@ struct config *config_load(const char *path, GError **error);
 /* As config_load(). The file is not read if @changes leave nothing of it. */
 struct config *config_load_changed(const char *path, const struct config_changes *changes,
 				   GError **error);
+
+/*
+ * Refuses a map that cannot be true of the running host. Loading does not ask this, so that
+ * a configuration can be prepared on another machine. Whatever places memory must.
+ */
+bool config_check_host(const struct config *config, GError **error);
+
+#define CONFIG_VIRTUAL_VERDICT "in virtual rows only (--virtual-rows)"
 
 /* The syntax alone: fills in a zeroed @config, but loads no map. */
 bool config_parse(const char *title, const char *text, struct config *config, GError **error);

@@ -176,7 +176,7 @@ static bool plan_and_create(const struct domain_request *request, bool create, G
 	if (device < 0 || !device_check_current(device, error))
 		return false;
 	config = config_load(NULL, error);
-	if (!config)
+	if (!config || !config_check_host(config, error))
 		return false;
 
 	/*

@@ -229,6 +229,8 @@ bool pool_reserve(const struct config *config, GError **error)
 	AUTO_CLOSE int device = -1;
 	g_autoptr(Snapshot) before = NULL;
 
+	if (!config_check_host(config, error))
+		return false;
 	/* The lock lasts until we return, so nobody else claims what the snapshot shows missing. */
 	device = device_open(LOCK_EX, error);
 	if (device < 0)

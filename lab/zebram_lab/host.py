@@ -79,7 +79,8 @@ class Host(Machine):
         rules = [files[name].read_bytes() for name in sorted(files) if "/apparmor.d/" in name]
         image, kernel = root_image(self.options.packages), stock_kernel(self.options.kernel)
         cpu = re.sub("=/[^,]*", "", self.options.cpu)  # a file's path differs from run to run
-        return image.disk, image.disk.stat().st_mtime, kernel.release, cpu, rules
+        flag = self.options.hypervisor_flag
+        return image.disk, image.disk.stat().st_mtime, kernel.release, cpu, flag, rules
 
     def _save_caches(self, folder: Path) -> None:
         for name in self.run(f"find {_CACHES} -type f").stdout.splitlines():

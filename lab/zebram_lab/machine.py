@@ -33,6 +33,8 @@ class Options(System):
     parallel: bool = False
     # Byte-wise string moves and five-level paging are slow to emulate.
     cpu: str = "max,vendor=AuthenticAMD,erms=off,la57=off"
+    # The machine stands for a real host, so its CPU does not say that it is virtual.
+    hypervisor_flag: bool = False
     qemu: str | Path = "qemu-system-x86_64"
     qemu_args: Sequence[str] = ()
     pass_fds: Sequence[int] = ()  # files that `qemu_args` names by number
@@ -129,10 +131,11 @@ class Machine(Shell):
         plugins = [plugin.replace("{ram}", self.ram.paths[0]) for plugin in options.plugins]
         # Plugins hear that a CPU is idle only if it has its own thread.
         in_turns = options.cpus > 1 and not options.parallel and not plugins
+        cpu = f"{options.cpu},hypervisor={'on' if options.hypervisor_flag else 'off'}"
         return [
             find_program(options.qemu),
             *("-accel", "tcg,thread=single" if in_turns else "tcg"),
-            *("-machine", "q35,sata=off,smm=off", "-cpu", options.cpu),
+            *("-machine", "q35,sata=off,smm=off", "-cpu", cpu),
             *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"),
             *self._topology(),
             *("-kernel", str(self.boot.kernel.elf), "-initrd", f"/proc/self/fd/{initramfs}"),

@@ -174,6 +174,7 @@ int map_read_with(struct map *map, const char *text, const char *parameters,
 	copy_plain(copy, text);
 	err = read_any(map, copy, error);
 	free(copy);
+	map->measured_on = map->board;
 	if (!err && parameters)
 		err = profile_read_parameters(map, parameters, error);
 	if (!err)

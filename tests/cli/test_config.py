@@ -94,6 +94,10 @@ def test_a_doubtful_size_is_refused(config, path, size):
         (GOOD.replace("size = 1G", "range = 1M-1G"), "not aligned"),
         (GOOD.replace("size = 1G", "range = 1G-5G"), "no DRAM at 0x80000000"),
         (GOOD.replace(MAP, "haswell-2ch-1dimm-2rank"), "where this board puts its memory"),
+        (GOOD.replace("1G", "8G"), "the map describes only 8 GiB"),
+        (GOOD.replace("hole=2G,top=8G", "board=amd,offset=1G"), "functions are for board=intel"),
+        (GOOD.replace(MAP, "zen3-1dimm-2rank-32g,board=intel,hole=2G,top=8G"), "for board=amd"),
+        (GOOD + "rows = imaginary\n", ":4: rows: 'imaginary' is not a kind of rows"),
         (GOOD.replace(MAP, "unheard-of"), "no such profile"),
         pytest.param(GOOD + "#" * 70000, "larger than the limit", id="huge"),
     ],
@@ -103,6 +107,33 @@ def test_bad_file_is_named_with_its_fault(config, path, content, message):
     error = config(status=2).stderr
     assert message in error
     assert str(path) in error
+
+
+@pytest.mark.parametrize(
+    ("bits", "status"),
+    [(range(17, 33), 0), ([17, 18, 19, 20, 28, *range(21, 28), *range(29, 33)], 0), (range(32, 16, -1), 2)],
+    ids=["rising", "one-out-of-turn", "falling"],
+)
+def test_row_bits_must_not_run_downwards(config, path, bits, status):
+    file = path.with_name("my.map")
+    rows = " ".join(map(str, bits))
+    file.write_text(f"zebram-map 1\nboard flat\ncolumn 3-12\nbank 13-16\nrow {rows}\n")
+    done = config("--map", file, "--size", "1G", status=status)
+    assert ("list the lowest first" in done.stderr) == bool(status)
+
+
+def test_coupled_rows_need_their_twins_in_the_pool(config):
+    low = ["--map", "haswell-2ch-1dimm-2rank,hole=3G,top=16G,coupled=yes", "--range", "5G-6G"]
+    assert "together with its twin" in config(*low, status=2).stderr
+    config(*low, "--range", "10G-11G", status=2)
+    config(*low, "--range", "13G-14G")
+
+
+def test_virtual_rows_are_recorded_only_when_named(config, read):
+    assert not read(GOOD)["virtual_rows"]
+    assert "rows = virtual" in config("--virtual-rows").stdout
+    config("--size", "2G")
+    assert read()["virtual_rows"]
 
 
 def test_bad_change_leaves_the_file(config, path):

@@ -113,7 +113,18 @@ def test_a_stated_map_serves_fenced_domains_and_says_so(xeon):
     assert any("operator's statement" in risk for risk in audit["domains"][0]["uncovered_risks"])
     assert found["map"]["state"] == "warning"
     assert "operator's statement" in found["map"]["message"]
-    assert "itself a VM" in found["bare-metal"]["message"]
+    assert found["bare-metal"]["state"] == "ok"
+
+
+def test_a_map_that_is_false_here_places_nothing(xeon):
+    xeon.run("echo 'zebram-map 1\nrun 0 256K 0-1023' >/tmp/small.map")
+    for spec, words in [
+        ("/tmp/small.map", "does not describe this host's RAM at 0x10000000"),
+        ("haswell-2ch-1dimm-2rank,hole=2G,top=8G", "the map is for Intel boards"),
+    ]:
+        assert words in refusal(xeon, RESERVE + spec)
+        assert words in refusal(xeon, f"zebram pool config --size 32M --map {spec}")
+    assert not xeon.json("zebram pool --json")["pool_bytes"]
 
 
 def test_new_firmware_is_noticed(xeon, boot_with):
@@ -133,6 +144,24 @@ def test_new_firmware_is_noticed(xeon, boot_with):
     assert checks(updated)["fingerprint"]["state"] == "warning"
     updated.run(f"cat >{CONF} && zebram map accept && zebram pool reserve", stdin=bound)
     assert "does not report rows" in refusal(updated, SCAN)
+
+
+def test_a_host_that_is_a_vm_must_be_named_one(boot):
+    machine = boot(memory=MEMORY, hypervisor_flag=True, time_limit=180)
+    reserve = RESERVE + "haswell-2ch-1dimm-2rank,board=flat,views=none"
+    create = "zebram domain create vm --size 4M --aux-size 1M"
+    assert "--virtual-rows" in refusal(machine, reserve)
+    machine.run(f"{reserve} --virtual-rows && {create}")
+    assert "vm: isolated, in virtual rows only" in machine.run("zebram audit").stdout
+    assert machine.json("zebram audit --json")["domains"][0]["virtual_rows"]
+    assert checks(machine)["bare-metal"]["state"] == "warning"
+
+    machine.run(f"sed -i /^rows/d {CONF}")
+    audit = machine.json("zebram audit --json || true")
+    assert not audit["isolated"]
+    assert "itself a VM" in audit["domains"][0]["problems"][0]
+    assert checks(machine)["bare-metal"]["state"] == "failed"
+    assert "itself a VM" in refusal(machine, f"zebram domain destroy vm && {create}")
 
 
 @pytest.mark.long

@@ -7,3 +7,4 @@ unit_tests += {'throttle': {'sources': files('throttle.c'), 'dependencies': host
 released = declare_dependency(
   compile_args: '-DRELEASED="@0@"'.format(meson.project_source_root() / 'tests/cli/released'))
 unit_tests += {'released': {'sources': files('released.c'), 'dependencies': [host, released]}}
+unit_tests += {'fit': {'sources': files('fit.c'), 'dependencies': host}}
