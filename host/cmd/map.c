@@ -347,13 +347,13 @@ DEFINE_COMMAND(cmd_map_detect, .name = "map detect",
 
 static bool cmd_map_firmware(int argc, char **argv, GError **error)
 {
-	uint64_t step_bytes = FRAME_BYTES;
+	uint64_t step_bytes = 0;
 	struct plan_accounts accounts;
 	struct map map = { 0 };
 	g_autofree char *step = NULL;
 	const GOptionEntry options[] = {
 		{ "step", 0, 0, G_OPTION_ARG_FILENAME, &step,
-		  "Faster: take it that no piece of a row is shorter (default 4K)", "SIZE" },
+		  "Rely on no pattern, and ask at every SIZE; 4K asks about every page", "SIZE" },
 		{ 0 },
 	};
 	bool good;
@@ -361,7 +361,7 @@ static bool cmd_map_firmware(int argc, char **argv, GError **error)
 	if (!command_options(&argc, &argv, options, 0, error) ||
 	    (step && !size_parse("--step", step, &step_bytes, error)))
 		return false;
-	if (!step_bytes || step_bytes % FRAME_BYTES || step_bytes > GIB)
+	if ((step && !step_bytes) || step_bytes % FRAME_BYTES || step_bytes > GIB)
 		return bad_input(error, "--step %s: out of range; give a multiple of 4K, up to 1G",
 				 step);
 	good = firmware_read_map(step_bytes, &map, &accounts, error) && print_profile(&map, error);

@@ -19,8 +19,9 @@ char *detect_board(const Facts *facts, GPtrArray *doubts);
 char *detect_map(const Facts *facts, const char *board, GPtrArray *doubts, GError **error);
 
 /*
- * Asks a Xeon's firmware for the row at every @step bytes of RAM, and says in @accounts how much
- * of it a pool could use. Pass a zeroed @map, and call map_release() whatever the result.
+ * Asks a Xeon's firmware for the rows of all RAM, with @step as in struct scan, and says in
+ * @accounts how much of it a pool could use. It resumes a scan that was interrupted.
+ * Pass a zeroed @map, and call map_release() whatever the result.
  */
 bool firmware_read_map(uint64_t step, struct map *map, struct plan_accounts *accounts,
 		       GError **error);

@@ -6,12 +6,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/file.h"
 #include "core/size.h"
 #include "map/detect.h"
+#include "map/load.h"
+#include "map/scan.h"
+#include "remapper/format.h"
 
 #define DECODER "/dev/zebram-adxl"
 #define COMPONENTS "/sys/class/misc/zebram-adxl/components"
@@ -19,19 +24,24 @@
 /* All ones, in the 32 bits that every revision of ACPI gives an integer. */
 #define NO_VALUE UINT32_MAX
 
-#define LINE_BYTES 64
-/* One step in this many has all lines of its page decoded. */
-#define THOROUGH_STEPS 256
+/* A reboot empties /run, as it should: the firmware may then lay memory out differently. */
+#define SAVED_FOLDER "/run/zebram"
+#define SAVED SAVED_FOLDER "/firmware-scan.map"
+#define SAVED_LIMIT (512 * MIB)
+#define CHECKPOINT_US (5 * (int64_t)G_USEC_PER_SEC)
 
-#define FALLBACK "run fenced VMs on the map 'stated,row-span=SIZE'"
-
-struct scan {
+struct firmware {
 	int decoder;
 	unsigned int components;
 	int row, socket, cache; /* which components they are, or -1 */
-	uint64_t step, steps;
-	GArray *runs; /* struct map_run */
+	struct scan scan;
+	char subject[MAP_TEXT_BYTES]; /* the step and the host; a saved scan must have the same */
+	uint64_t total_bytes;
+	int64_t checkpoint_us;	   /* when progress was last shown and saved */
+	uint64_t checkpoint_bytes; /* and how far it was */
 };
+
+static volatile sig_atomic_t interrupted;
 
 static int index_of(char **names, const char *name)
 {
@@ -41,7 +51,7 @@ static int index_of(char **names, const char *name)
 	return -1;
 }
 
-static bool open_decoder(struct scan *scan, GError **error)
+static bool open_decoder(struct firmware *firmware, GError **error)
 {
 	g_autofree char *text = file_read_value(COMPONENTS);
 	g_auto(GStrv) names = g_strsplit(text ?: "", "\n", MOST_COMPONENTS);
@@ -50,157 +60,141 @@ static bool open_decoder(struct scan *scan, GError **error)
 		return refuse(
 			error,
 			"the firmware's decoder is not there; run 'modprobe zebram-adxl', which finds no device if the firmware has none");
-	scan->components = g_strv_length(names);
-	scan->row = index_of(names, "Row");
-	scan->socket = index_of(names, "ProcessorSocketId");
-	scan->cache = index_of(names, "NmChannelId");
-	if (scan->row < 0 || scan->socket < 0)
+	firmware->components = g_strv_length(names);
+	firmware->row = index_of(names, "Row");
+	firmware->socket = index_of(names, "ProcessorSocketId");
+	firmware->cache = index_of(names, "NmChannelId");
+	if (firmware->row < 0 || firmware->socket < 0)
 		return refuse(
 			error,
-			"the firmware's decoder does not report %s; update the firmware, or " FALLBACK,
-			scan->row < 0 ? "rows" : "sockets");
-	scan->decoder = open(DECODER, O_RDONLY | O_CLOEXEC);
-	if (scan->decoder < 0)
+			"the firmware's decoder does not report %s; update the firmware, or " SCAN_FALLBACK,
+			firmware->row < 0 ? "rows" : "sockets");
+	firmware->decoder = open(DECODER, O_RDONLY | O_CLOEXEC);
+	if (firmware->decoder < 0)
 		return refuse(error, DECODER ": %s; run this as root", strerror(errno));
 	return true;
 }
 
-/* Sets the row and the group of @place. */
-static bool decode(const struct scan *scan, uint64_t address, struct map_run *place, GError **error)
+static bool decode(void *context, uint64_t address, struct map_run *place, GError **error)
 {
+	const struct firmware *firmware = context;
 	uint64_t values[MOST_COMPONENTS];
 
-	if (pread(scan->decoder, values, scan->components * sizeof(*values), address) < 0)
+	if (pread(firmware->decoder, values, firmware->components * sizeof(*values), address) < 0)
 		return refuse(
 			error,
 			"address %#" PRIx64
-			": the firmware cannot decode it (%s); update the firmware, or " FALLBACK,
+			": the firmware cannot decode it (%s); update the firmware, or " SCAN_FALLBACK,
 			address, strerror(errno));
-	if (values[scan->row] >> MAP_MAX_FIELD_BITS || values[scan->socket] >= MAP_MAX_GROUPS)
+	if (values[firmware->row] >> MAP_MAX_FIELD_BITS || values[firmware->socket] >= MAP_MAX_GROUPS)
 		return refuse(
 			error,
 			"address %#" PRIx64
-			": the firmware gives no row or no socket for it; update the firmware, or " FALLBACK,
+			": the firmware gives no row or no socket for it; update the firmware, or " SCAN_FALLBACK,
 			address);
-	if (scan->cache >= 0 && (uint32_t)values[scan->cache] != NO_VALUE)
+	if (firmware->cache >= 0 && (uint32_t)values[firmware->cache] != NO_VALUE)
 		return refuse(
 			error,
 			"address %#" PRIx64
 			": DRAM is only a cache for it, so owners share rows; turn two-level memory off in the firmware's setup",
 			address);
-	place->row = values[scan->row];
-	place->group = values[scan->socket];
+	place->row = values[firmware->row];
+	place->group = values[firmware->socket];
 	return true;
 }
 
-static bool same_row(const struct map_run *a, const struct map_run *b)
+/* The part that is done is saved as a map. It tells where to hammer, so only root may read it. */
+static bool save(const struct firmware *firmware)
 {
-	return a->row == b->row && a->group == b->group;
+	const GArray *runs = firmware->scan.runs;
+	struct map map = { .runs = (struct map_run *)runs->data,
+			   .run_count = runs->len,
+			   .partial = true };
+	char *text;
+	bool good;
+
+	g_strlcpy(map.description, firmware->subject, sizeof(map.description));
+	text = map_write(&map);
+	good = text && !g_mkdir_with_parents(SAVED_FOLDER, 0755) &&
+	       g_file_set_contents_full(SAVED, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
+	free(text);
+	return good;
 }
 
-/* Checks that the lines of @page from @first on are in the row of @piece. */
-static bool check_page(const struct scan *scan, uint64_t page, uint64_t first,
-		       const struct map_run *piece, GError **error)
+/* A saved scan that cannot be used costs only time, so it is passed over. */
+static void resume(struct firmware *firmware)
 {
-	struct map_run line;
+	g_autoptr(GString) text = file_read(SAVED, SAVED_LIMIT, NULL);
+	struct remap_error cause;
+	struct map map;
 
-	for (uint64_t offset = first; offset < FRAME_BYTES; offset += LINE_BYTES) {
-		if (!decode(scan, page + offset, &line, error))
-			return false;
-		if (!same_row(&line, piece))
-			return refuse(
-				error,
-				"page %#" PRIx64
-				" spans several %s, so no placement can isolate it; %s in the firmware's setup",
-				page, line.group == piece->group ? "rows" : "sockets",
-				line.group == piece->group ? "choose the open page policy"
-							   : "turn node interleaving off");
+	if (!text || map_read(&map, text->str, &cause))
+		return;
+	if (g_str_equal(map.description, firmware->subject)) {
+		g_array_append_vals(firmware->scan.runs, map.runs, map.run_count);
+		firmware->checkpoint_bytes = map_dram_bytes(&map);
+		notice("resuming after %s", human(firmware->checkpoint_bytes));
 	}
+	map_release(&map);
+}
+
+static void show_progress(const struct firmware *firmware, int64_t now_us)
+{
+	uint64_t done = firmware->scan.bytes, left = firmware->total_bytes - done;
+	uint64_t gained = done - MIN(firmware->checkpoint_bytes, done - 1);
+	double seconds = (double)(now_us - firmware->checkpoint_us) / G_USEC_PER_SEC;
+
+	notice("decoded %s of %s; about %.0f s to go", human(done), human(firmware->total_bytes),
+	       seconds * left / gained);
+}
+
+static bool advanced(void *context, GError **error)
+{
+	struct firmware *firmware = context;
+	int64_t now_us = g_get_monotonic_time();
+
+	if (interrupted && !save(firmware))
+		return refuse(error, "interrupted, and " SAVED
+				     " cannot be written; make room in /run, and start again");
+	if (interrupted)
+		return refuse(error,
+			      "interrupted after %s of %s; run the same command again to resume",
+			      human(firmware->scan.bytes), human(firmware->total_bytes));
+	if (now_us - firmware->checkpoint_us < CHECKPOINT_US)
+		return true;
+	show_progress(firmware, now_us);
+	if (!save(firmware))
+		notice(SAVED " cannot be written, so this scan could not be resumed");
+	firmware->checkpoint_us = g_get_monotonic_time();
+	firmware->checkpoint_bytes = firmware->scan.bytes;
 	return true;
 }
 
-/* Narrows the gap between the last page known to be in @piece and the first known not to be. */
-static bool bisect(const struct scan *scan, const struct map_run *piece, uint64_t *last,
-		   uint64_t beyond, GError **error)
+static void interrupt(int number)
 {
-	while (beyond - *last > FRAME_BYTES) {
-		uint64_t middle = (*last + beyond) / 2 & -FRAME_BYTES;
-		struct map_run probe;
-
-		if (!decode(scan, middle, &probe, error))
-			return false;
-		if (same_row(&probe, piece))
-			*last = middle;
-		else
-			beyond = middle;
-	}
-	return true;
+	interrupted = true;
 }
 
-/* Finds the row at piece->start, and for how many bytes it lasts before @end. */
-static bool find_piece(struct scan *scan, struct map_run *piece, uint64_t end, GError **error)
+static bool scan_host(struct firmware *firmware, const Facts *facts, GError **error)
 {
-	uint64_t last = piece->start;
+	const struct sigaction action = { .sa_handler = interrupt,
+					  .sa_flags = SA_RESETHAND | SA_RESTART };
+	g_autofree char *fingerprint = fingerprint_of(facts);
 
-	if (!decode(scan, last, piece, error))
-		return false;
-	while (last < end - FRAME_BYTES) {
-		uint64_t next = MIN(last + scan->step, end - FRAME_BYTES);
-		struct map_run probe;
-
-		if (scan->steps++ % THOROUGH_STEPS == 0 &&
-		    !check_page(scan, last, LINE_BYTES, piece, error))
-			return false;
-		if (!decode(scan, next, &probe, error))
-			return false;
-		if (!same_row(&probe, piece)) {
-			if (!bisect(scan, piece, &last, next, error))
-				return false;
-			break;
-		}
-		last = next;
-	}
-	piece->bytes = last + FRAME_BYTES - piece->start;
-	return check_page(scan, last, FRAME_BYTES - LINE_BYTES, piece, error);
-}
-
-static void add_piece(GArray *runs, const struct map_run *piece)
-{
-	struct map_run *run =
-		runs->len ? &g_array_index(runs, struct map_run, runs->len - 1) : NULL;
-
-	if (run && piece->start == run->start + run->count * run->bytes &&
-	    piece->bytes == run->bytes && piece->row == run->row + run->count &&
-	    piece->group == run->group)
-		run->count++;
-	else
-		g_array_append_vals(runs, piece, 1);
-}
-
-static bool scan_ram(struct scan *scan, const struct extent_list *ram, GError **error)
-{
-	uint64_t total = extent_list_bytes(ram), done = 0, pieces = 0;
-
-	if (!total)
+	firmware->total_bytes = extent_list_bytes(&facts->ram);
+	if (!firmware->total_bytes)
 		return refuse(error, "/proc/iomem shows no addresses; run this as root");
-	for (const struct extent *range = ram->at; range < ram->at + ram->count; range++) {
-		struct map_run piece = { .start = range->start, .count = 1 };
-
-		for (uint64_t end = range->start + range->bytes; piece.start < end;
-		     piece.start += piece.bytes) {
-			if (!find_piece(scan, &piece, end, error))
-				return false;
-			if (++pieces > MAP_MAX_PIECES)
-				return refuse(
-					error,
-					"the rows cut memory into more than the limit of %u pieces; " FALLBACK,
-					MAP_MAX_PIECES);
-			add_piece(scan->runs, &piece);
-			if ((done + piece.bytes) / GIB > done / GIB)
-				notice("decoded %s of %s", human(done + piece.bytes), human(total));
-			done += piece.bytes;
-		}
-	}
+	g_snprintf(firmware->subject, sizeof(firmware->subject), "step %" PRIu64 ", RAM %" PRIu64 ", %s",
+		   firmware->scan.step, firmware->total_bytes, fingerprint);
+	resume(firmware);
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	firmware->checkpoint_us = g_get_monotonic_time();
+	if (!scan_ram(&firmware->scan, &facts->ram, error))
+		return false;
+	unlink(SAVED);
+	notice("decoded %s with %" PRIu64 " calls", human(firmware->total_bytes),
+	       firmware->scan.calls);
 	return true;
 }
 
@@ -210,28 +204,35 @@ static void describe(struct map *map, const Facts *facts, uint64_t step)
 	g_snprintf(map->source, sizeof(map->source), "the firmware's ADXL decoder: %s",
 		   facts->firmware);
 	g_strcanon(map->source, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS " '.,:/()-_", ' ');
-	g_snprintf(map->confidence, sizeof(map->confidence), "firmware, asked every %s%s",
-		   human(step),
-		   step > FRAME_BYTES ? "; a shorter piece of a row may have been missed" : "");
+	if (!step)
+		g_strlcpy(
+			map->confidence,
+			"firmware, asked at both ends and one inner line of each piece of a row; a stray page within a piece may have been missed",
+			sizeof(map->confidence));
+	else
+		g_snprintf(map->confidence, sizeof(map->confidence), "firmware, asked every %s%s",
+			   human(step),
+			   step > FRAME_BYTES ? "; a shorter piece of a row may have been missed"
+					      : "");
 }
 
 bool firmware_read_map(uint64_t step, struct map *map, struct plan_accounts *accounts,
 		       GError **error)
 {
 	g_autoptr(GArray) runs = g_array_new(false, false, sizeof(struct map_run));
-	struct scan scan = { .step = step, .runs = runs };
+	struct firmware firmware = { .scan = { decode, advanced, &firmware, step, runs } };
 	struct layout layout = { .map = map };
 	g_autoptr(Facts) facts = NULL;
 	struct remap_error cause;
 	bool good;
 
-	if (!open_decoder(&scan, error))
+	if (!open_decoder(&firmware, error))
 		return false;
 	facts = facts_read("/");
 	if (facts->virtual)
 		notice(FACTS_VM_WARNING);
-	good = scan_ram(&scan, &facts->ram, error);
-	close(scan.decoder);
+	good = scan_host(&firmware, facts, error);
+	close(firmware.decoder);
 	if (!good)
 		return false;
 	map->features = VIEW_ALL_FEATURES;

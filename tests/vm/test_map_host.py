@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Maps on a running host: the firmware's table, the stated map and the fingerprint."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -12,7 +13,8 @@ pytestmark = pytest.mark.one_kernel
 
 SOURCE = Path(__file__).with_name("adxl.asl").read_text()
 MEMORY = 384 * MIB
-SCAN = "zebram map firmware --step 512K"
+SCAN = "zebram map firmware"
+SAVED = "/run/zebram/firmware-scan.map"
 CONF = "/etc/zebram/host.conf"
 RESERVE = "modprobe zebram && zebram pool reserve --size 96M --save --map "
 
@@ -86,6 +88,26 @@ def test_the_table_is_the_firmwares_and_places_a_domain(xeon):
 
     xeon.run("sed -i '/^run 0x100000 /d' /tmp/xeon.map")
     assert "RAM at 0x100000" in checks(xeon)["coverage"]["message"]
+
+
+def test_an_interrupted_scan_resumes(xeon):
+    def calls(done):
+        return int(re.search(r"with (\d+) calls", done.stderr)[1])
+
+    set_fault(xeon, 0)
+    whole = xeon.run(SCAN)
+    print(whole.stderr)
+    assert calls(whole) < MEMORY // 4096 // 5
+    stopped = refusal(xeon, f"timeout -s INT 1 {SCAN}")
+    assert "run the same command again" in stopped
+    assert xeon.run(f"stat -c %a {SAVED} && cp -p {SAVED} /tmp/saved").stdout.strip() == "600"
+    resumed = xeon.run(f"{SCAN} && test ! -e {SAVED}")
+    assert "resuming after" in resumed.stderr
+    assert resumed.stdout == whole.stdout
+    # A scan with another step starts afresh, and --step keeps its meaning.
+    stepped = xeon.run(f"cp -p /tmp/saved {SAVED} && {SCAN} --step 512K")
+    assert "resuming" not in stepped.stderr
+    assert re.findall("(?m)^run .*", stepped.stdout) == re.findall("(?m)^run .*", whole.stdout)
 
 
 @pytest.mark.parametrize(

@@ -8,3 +8,4 @@ released = declare_dependency(
   compile_args: '-DRELEASED="@0@"'.format(meson.project_source_root() / 'tests/cli/released'))
 unit_tests += {'released': {'sources': files('released.c'), 'dependencies': [host, released]}}
 unit_tests += {'fit': {'sources': files('fit.c'), 'dependencies': host}}
+unit_tests += {'scan': {'sources': files('scan.c'), 'dependencies': host}}
