@@ -93,6 +93,7 @@ static int do_set(struct request *request)
 		{ "threshold", &config->threshold },
 		{ "window_ns", &config->window_ns },
 		{ "access_ns", &config->access_ns },
+		{ "conflict_ns", &request->session->conflict_ns },
 		{ "open_accesses", &config->open_accesses },
 		{ "weak_cells", &config->weak_cells },
 		{ "trr_rows", &config->trr_rows },

@@ -141,6 +141,7 @@ void dram_access(struct dram *dram, const struct dram_access *access)
 	now_ns = dram_clock_serve(dram, access, place.bank);
 	bank = &dram->banks[place.bank];
 	if (!bank->open_accesses || bank->open_position != place.position) {
+		dram->counts.conflicts += bank->open_accesses != 0;
 		bank->open_position = place.position;
 		bank->open_accesses = dram->config.open_accesses;
 		activate(dram, place, now_ns);

@@ -70,6 +70,7 @@ struct dram_counts {
 	uint64_t activations;
 	uint64_t peak; /* the most that any row was disturbed, in the threshold's unit */
 	uint64_t time_ns;
+	uint64_t conflicts; /* activations that had to close another row first */
 };
 
 /* Banks are numbered across channels, DIMMs and ranks. Positions are rows in the view's order. */

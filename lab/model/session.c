@@ -107,12 +107,25 @@ static void trace(struct session *session, uint64_t virt, uint64_t phys)
 			place.position);
 }
 
+/* The machine's clocks run on real time, so a program inside can see only a real delay. */
+static void stall(uint64_t ns)
+{
+	uint64_t start = real_ns();
+
+	while (real_ns() - start < ns)
+		;
+}
+
 static void reach_dram(struct session *session, uint64_t virt, const struct dram_access *access)
 {
+	uint64_t conflicts = dram_counts(session->dram).conflicts;
+
 	if (session->tracing)
 		trace(session, virt, access->phys);
 	else
 		dram_access(session->dram, access);
+	if (session->conflict_ns && dram_counts(session->dram).conflicts > conflicts)
+		stall(session->conflict_ns);
 }
 
 /*

@@ -31,6 +31,7 @@ struct session {
 	bool tracing;  /* flushed accesses go to the trace, not to the model */
 	bool watching; /* some pages are RAM_WATCHED */
 	uint64_t started_ns;
+	uint64_t conflict_ns; /* of real time, for which a row-buffer conflict holds up its CPU */
 	struct walk_window walked; /* flushed accesses here reach the tables, and not the data */
 	uint64_t stray_walks;	   /* that did not lead to the address that the CPU reached */
 };

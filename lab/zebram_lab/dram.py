@@ -30,6 +30,7 @@ _NUMBERS = (
     "threshold",
     "window_ns",
     "access_ns",
+    "conflict_ns",
     "open_accesses",
     "weak_cells",
     "trr_rows",
@@ -51,6 +52,7 @@ class DramOptions:
     weights: Sequence[float] = (1,)  # of an activation, by distance; their number is the reach
     window_ns: int = 64_000_000
     access_ns: int = 50
+    conflict_ns: int = 0  # of real time that a row-buffer conflict costs, for programs to measure
     open_accesses: int = 4  # after which the controller closes a row
     weak_cells: int = 4  # in a row of one bank
     trr_rows: int = 0  # that a bank can track

@@ -9,3 +9,4 @@ released = declare_dependency(
 unit_tests += {'released': {'sources': files('released.c'), 'dependencies': [host, released]}}
 unit_tests += {'fit': {'sources': files('fit.c'), 'dependencies': host}}
 unit_tests += {'scan': {'sources': files('scan.c'), 'dependencies': host}}
+unit_tests += {'verify': {'sources': files('verify.c'), 'dependencies': host}}
