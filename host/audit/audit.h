@@ -43,7 +43,7 @@ typedef struct audit {
 	uint64_t table_pages;		  /* that KVM has from the domain's quota */
 	uint64_t excused_bytes;		  /* in ordinary rows, with the operator's consent */
 	bool tables_guarded;		  /* KVM's table pages have guard rows */
-	bool virtual_rows; /* the operator has said that the rows are not DRAM's */
+	bool virtual_rows;		  /* the operator has said that the rows are not DRAM's */
 	bool no_prefetch;		  /* every thread of QEMU has the flag */
 	GArray *uncovered;		  /* struct audit_gap */
 	GPtrArray *problems;		  /* sentences; none means isolated */

@@ -86,7 +86,8 @@ static bool decode(void *context, uint64_t address, struct map_run *place, GErro
 			"address %#" PRIx64
 			": the firmware cannot decode it (%s); update the firmware, or " SCAN_FALLBACK,
 			address, strerror(errno));
-	if (values[firmware->row] >> MAP_MAX_FIELD_BITS || values[firmware->socket] >= MAP_MAX_GROUPS)
+	if (values[firmware->row] >> MAP_MAX_FIELD_BITS ||
+	    values[firmware->socket] >= MAP_MAX_GROUPS)
 		return refuse(
 			error,
 			"address %#" PRIx64
@@ -116,7 +117,8 @@ static bool save(const struct firmware *firmware)
 	g_strlcpy(map.description, firmware->subject, sizeof(map.description));
 	text = map_write(&map);
 	good = text && !g_mkdir_with_parents(SAVED_FOLDER, 0755) &&
-	       g_file_set_contents_full(SAVED, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
+	       g_file_set_contents_full(SAVED, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
+					NULL);
 	free(text);
 	return good;
 }
@@ -184,8 +186,9 @@ static bool scan_host(struct firmware *firmware, const Facts *facts, GError **er
 	firmware->total_bytes = extent_list_bytes(&facts->ram);
 	if (!firmware->total_bytes)
 		return refuse(error, "/proc/iomem shows no addresses; run this as root");
-	g_snprintf(firmware->subject, sizeof(firmware->subject), "step %" PRIu64 ", RAM %" PRIu64 ", %s",
-		   firmware->scan.step, firmware->total_bytes, fingerprint);
+	g_snprintf(firmware->subject, sizeof(firmware->subject),
+		   "step %" PRIu64 ", RAM %" PRIu64 ", %s", firmware->scan.step,
+		   firmware->total_bytes, fingerprint);
 	resume(firmware);
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);

@@ -127,9 +127,10 @@ static bool accept_piece(struct progress *progress, const struct map_run *piece,
 	struct map_run *run = NULL;
 
 	if (++progress->pieces > MAP_MAX_PIECES)
-		return refuse(error,
-			      "the rows cut memory into more than the limit of %u pieces; " SCAN_FALLBACK,
-			      MAP_MAX_PIECES);
+		return refuse(
+			error,
+			"the rows cut memory into more than the limit of %u pieces; " SCAN_FALLBACK,
+			MAP_MAX_PIECES);
 	if (runs->len)
 		run = &g_array_index(runs, struct map_run, runs->len - 1);
 	if (run && piece->start == end_of(run) && piece->bytes == run->bytes &&

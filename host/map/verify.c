@@ -257,7 +257,8 @@ static int64_t measure_conflict(struct trial *trial, uint64_t anchor, int64_t us
 
 		if (i % TRIES_A_BASELINE == 0)
 			alone = measure_twice(trial, anchor, anchor);
-		if (!may_exceed(trial, pair, alone, slowest[0]) || excess(trial, pair) <= slowest[0])
+		if (!may_exceed(trial, pair, alone, slowest[0]) ||
+		    excess(trial, pair) <= slowest[0])
 			continue;
 		value = median_excess(trial, pair);
 		if (value > slowest[SLOWEST - 1])
@@ -329,10 +330,11 @@ static enum outcome test_across(struct trial *trial, uint32_t row)
 		if (!has_time(trial) || !controls_hold(trial))
 			return DOUBTFUL;
 	}
-	return conclude(trial, VERIFY_DISAGREES,
-			"nothing in the map's row at %#" PRIx64 " conflicts with %#" PRIx64
-			" in the row before, so the two are one row; compare the map with 'zebram map detect'",
-			address_in(trial->map, row + 1, 0), pair.a);
+	return conclude(
+		trial, VERIFY_DISAGREES,
+		"nothing in the map's row at %#" PRIx64 " conflicts with %#" PRIx64
+		" in the row before, so the two are one row; compare the map with 'zebram map detect'",
+		address_in(trial->map, row + 1, 0), pair.a);
 }
 
 /* The offset in @row at which one of its pieces ends, chosen at random. */

@@ -40,7 +40,8 @@ struct verify_result {
 	unsigned int boundaries; /* between rows, that were confirmed */
 	unsigned int doubtful;	 /* that noise left undecided */
 	uint64_t reads, ns;
-	int64_t conflict, noise; /* the cost of a conflict and the spread of times, in timer units */
+	int64_t conflict,
+		noise; /* the cost of a conflict and the spread of times, in timer units */
 };
 
 /* Measures only within @frames, which are sorted. @map is not a stated one. */

@@ -38,7 +38,7 @@ typedef struct node_state {
 	uint8_t *frames; /* enum zebram_frame */
 	struct extent_list by_state[ZEBRAM_FRAME_STATES];
 	struct label label; /* empty until the node is striped */
-	bool virtual_rows; /* as in host.conf; set by node_state_load() */
+	bool virtual_rows;  /* as in host.conf; set by node_state_load() */
 } NodeState;
 
 /* -1 on failure. */

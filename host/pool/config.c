@@ -60,7 +60,8 @@ static bool parse_rows(const char *where, const char *value, void *target, GErro
 	*virtual_rows = !g_ascii_strcasecmp(value, "virtual");
 	if (*virtual_rows || !g_ascii_strcasecmp(value, "real"))
 		return true;
-	return bad_input(error, "%s: '%s' is not a kind of rows; use real or virtual", where, value);
+	return bad_input(error, "%s: '%s' is not a kind of rows; use real or virtual", where,
+			 value);
 }
 
 bool config_parse(const char *title, const char *text, struct config *config, GError **error)

@@ -13,7 +13,7 @@ struct config {
 	struct map *map;
 	char *map_identity; /* the same for maps that place rows alike */
 	char *fingerprint;  /* of the host that the map was chosen for; may be NULL */
-	bool virtual_rows; /* the operator has said that the map's rows are not DRAM's */
+	bool virtual_rows;  /* the operator has said that the map's rows are not DRAM's */
 	/* The pool is one or the other. */
 	uint64_t pool_bytes;
 	struct extent_list pool_ranges;

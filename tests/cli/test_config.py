@@ -111,7 +111,11 @@ def test_bad_file_is_named_with_its_fault(config, path, content, message):
 
 @pytest.mark.parametrize(
     ("bits", "status"),
-    [(range(17, 33), 0), ([17, 18, 19, 20, 28, *range(21, 28), *range(29, 33)], 0), (range(32, 16, -1), 2)],
+    [
+        (range(17, 33), 0),
+        ([17, 18, 19, 20, 28, *range(21, 28), *range(29, 33)], 0),
+        (range(32, 16, -1), 2),
+    ],
     ids=["rising", "one-out-of-turn", "falling"],
 )
 def test_row_bits_must_not_run_downwards(config, path, bits, status):

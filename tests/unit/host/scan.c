@@ -34,18 +34,20 @@ static bool decode(void *context, uint64_t address, struct map_run *place, GErro
 {
 	const struct decoder *decoder = context;
 	const struct region *region = &decoder->regions[decoder->count - 1];
-	uint64_t cycle = 0, offset, piece;
+	uint64_t cycle, offset, piece;
 
 	while (region->start > address)
 		region--;
-	for (unsigned int i = 0; i < region->period; i++)
+	cycle = region->lengths[0];
+	for (unsigned int i = 1; i < region->period; i++)
 		cycle += region->lengths[i];
 	offset = (address - region->start) % cycle;
 	piece = (address - region->start) / cycle * region->period;
 	for (unsigned int i = 0; offset >= region->lengths[i]; i++, piece++)
 		offset -= region->lengths[i];
 	place->group = 0;
-	place->row = decoder->first_row + piece / region->rows / 2 * region->rows + piece % region->rows;
+	place->row =
+		decoder->first_row + piece / region->rows / 2 * region->rows + piece % region->rows;
 	if (decoder->closed_from && address >= decoder->closed_from)
 		place->row += address >> 10 & 1;
 	return true;
@@ -100,7 +102,8 @@ static struct decoder random_decoder(GRand *random)
 		uint64_t unit = FRAME_BYTES << g_rand_int_range(random, 0, 5);
 
 		if (i)
-			region->start = i * 40 * MIB + g_rand_int_range(random, 0, 4096) * FRAME_BYTES;
+			region->start =
+				i * 40 * MIB + g_rand_int_range(random, 0, 4096) * FRAME_BYTES;
 		region->period = g_rand_int_range(random, 1, MOST_PERIOD + 1);
 		region->rows = g_rand_int_range(random, 2, 9);
 		for (unsigned int n = 0; n < region->period; n++)

@@ -36,8 +36,8 @@ static const struct noise server = { 40, 0.12, 200, 25, 0 };
 struct machine {
 	uint64_t row_bytes; /* rows lie end to end from address 0 */
 	unsigned int banks;
-	uint64_t piece;		/* if not 0, pieces of this size go round four rows */
-	unsigned int conflict;	/* in ticks */
+	uint64_t piece;	       /* if not 0, pieces of this size go round four rows */
+	unsigned int conflict; /* in ticks */
 	bool closes_rows;
 	struct noise noise;
 	struct extent frames;
@@ -47,10 +47,9 @@ struct machine {
 	uint64_t times[MEASUREMENTS_A_WINDOW];
 };
 
-static const struct machine desktop = { .row_bytes = 256 * KIB,
-					.banks = 32,
-					.conflict = CONFLICT,
-					.frames = { 64 * MIB, 32 * MIB } };
+static const struct machine desktop = {
+	.row_bytes = 256 * KIB, .banks = 32, .conflict = CONFLICT, .frames = { 64 * MIB, 32 * MIB }
+};
 static const struct machine epyc = { .row_bytes = 12 * MIB,
 				     .banks = 1536,
 				     .conflict = CONFLICT,
@@ -220,11 +219,13 @@ static void noise_never_gives_the_wrong_verdict(void **state)
 	for (unsigned int width = 20; width <= 320; width += 30)
 		for (unsigned int burst = 0; burst <= 1200; burst += 600) {
 			const struct noise noise = { width, 0.12, 200, 1, burst };
-			enum verify_verdict truth = run(desktop, noise, DESKTOP_MAP, ++runs).verdict;
+			enum verify_verdict truth =
+				run(desktop, noise, DESKTOP_MAP, ++runs).verdict;
 
 			assert_int_not_equal(truth, VERIFY_DISAGREES);
-			assert_int_not_equal(run(desktop, noise, "run 4K 256K 0-1023", runs).verdict,
-					     VERIFY_AGREES);
+			assert_int_not_equal(
+				run(desktop, noise, "run 4K 256K 0-1023", runs).verdict,
+				VERIFY_AGREES);
 			agreed += truth == VERIFY_AGREES;
 		}
 	assert_in_range(agreed, 1, runs - 1);
