@@ -61,6 +61,8 @@ static const struct rule {
 	{ SKYLAKE, { 4, 1, 1, 2, 0 }, "skylake-family-1ch-2rank" },
 	{ SKYLAKE, { 4, 2, 1, 1, 0 }, "skylake-family-2ch-1rank" },
 	{ SKYLAKE, { 4, 2, 1, 2, 0 }, "skylake-family-2ch-2rank" },
+	{ SKYLAKE, { 4, 2, 2, 1, 0 }, "skylake-family-2ch-2dimm-1rank" },
+	{ SKYLAKE, { 4, 2, 2, 2, 0 }, "skylake-family-2ch-2dimm-2rank" },
 	{ ALDER, { 4, 2, 1, 2, 32 }, "alderlake-ddr4-2ch-1dpc" },
 	{ ALDER, { 4, 2, 2, 2, 32 }, "alderlake-ddr4-2ch-2dpc" },
 	{ ALDER, { 5, 2, 1, 2, 32 }, "alder-raptorlake-ddr5-2ch" },

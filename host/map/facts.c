@@ -75,6 +75,7 @@ Facts *facts_new(const char *cpuinfo, const char *iomem)
 	facts->stepping = cpu_number(cpuinfo, "stepping");
 	facts->virtual = strstr(flags, "hypervisor");
 	facts->dimms = g_array_new(false, false, sizeof(struct dimm));
+	facts->devices = g_array_new(false, false, sizeof(struct dimm));
 	for (char **line = lines; *line; line++)
 		read_resource(facts, *line);
 	extent_list_normalize(&facts->ram);
@@ -117,7 +118,7 @@ Facts *facts_read(const char *root)
 	g_autoptr(GString) slit = read_below(root, "sys/firmware/acpi/tables/SLIT");
 	Facts *facts = facts_new(cpuinfo->str, iomem->str);
 
-	smbios_read_dimms((const uint8_t *)smbios->str, smbios->len, facts->dimms);
+	smbios_read_devices((const uint8_t *)smbios->str, smbios->len, facts);
 	facts->firmware = read_firmware(root);
 	facts->distances = g_compute_checksum_for_string(G_CHECKSUM_SHA256, slit->str, slit->len);
 	read_bridge(facts, root);
@@ -127,6 +128,7 @@ Facts *facts_read(const char *root)
 void facts_free(Facts *facts)
 {
 	extent_list_free(&facts->ram);
+	g_array_unref(facts->devices);
 	g_array_unref(facts->dimms);
 	g_free(facts->distances);
 	g_free(facts->firmware);
@@ -179,8 +181,8 @@ static char *describe_dimms(const Facts *facts)
 {
 	GString *text = g_string_new(NULL);
 
-	for (unsigned int i = 0; i < facts->dimms->len; i++) {
-		const struct dimm *dimm = &g_array_index(facts->dimms, struct dimm, i);
+	for (unsigned int i = 0; i < facts->devices->len; i++) {
+		const struct dimm *dimm = &g_array_index(facts->devices, struct dimm, i);
 
 		g_string_append_printf(text, "%s/%s/%" PRIu64 "/%u/%u\n", dimm->slot, dimm->model,
 				       dimm->bytes, dimm->ddr, dimm->ranks);

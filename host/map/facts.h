@@ -20,7 +20,8 @@ typedef struct facts {
 	unsigned int family, model, stepping;
 	bool virtual;
 	char *firmware;
-	GArray *dimms;		/* struct dimm */
+	GArray *dimms;	 /* struct dimm */
+	GArray *devices; /* the same, and any flash chips; fingerprints have always had those */
 	struct extent_list ram; /* whole pages that Linux may use, sorted */
 	uint64_t pci_start;	/* where the window below 4 GiB begins */
 	char *distances;	/* a digest of the firmware's NUMA distances */
@@ -41,7 +42,7 @@ bool facts_find_unmapped(const Facts *facts, const struct map *map, uint64_t *ad
 
 /* The parsers behind facts_read(), for /proc/cpuinfo, /proc/iomem and the SMBIOS table. */
 Facts *facts_new(const char *cpuinfo, const char *iomem);
-void smbios_read_dimms(const uint8_t *table, size_t size, GArray *dimms);
+void smbios_read_devices(const uint8_t *table, size_t size, Facts *facts);
 
 #define FACTS_VM_WARNING                                                                           \
 	"this host is itself a VM, so its physical addresses are not DRAM's and no map protects it; run ZebRAM on the bare machine"

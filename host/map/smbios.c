@@ -6,10 +6,20 @@
 #include "map/facts.h"
 
 #define HEADER_BYTES 4
+#define MEMORY_ARRAY 16
 #define MEMORY_DEVICE 17
 #define END_OF_TABLE 127
 
+/* Of the memory types. All of today's DRAM comes after DDR3, and all kinds of ROM together. */
+#define TYPE_ROM 0x08
+#define TYPE_EPROM 0x0c
+#define TYPE_DDR3 0x18
+
 enum offset {
+	HANDLE = 0x02,
+	ARRAY_USE = 0x05,
+	/* The rest are those of a Memory Device. */
+	ARRAY_HANDLE = 0x04,
 	SIZE = 0x0c,
 	DEVICE_LOCATOR = 0x10,
 	BANK_LOCATOR = 0x11,
@@ -82,20 +92,66 @@ static void add_dimm(const struct structure *structure, GArray *dimms)
 		g_array_append_val(dimms, dimm);
 }
 
-void smbios_read_dimms(const uint8_t *table, size_t size, GArray *dimms)
+/* Reads the structure at *@at, and moves that past it. False at the end, or at any damage. */
+static bool next_structure(const uint8_t *table, size_t size, size_t *at,
+			   struct structure *structure)
 {
-	for (size_t at = 0; size - at >= HEADER_BYTES && table[at] != END_OF_TABLE;) {
-		struct structure structure = { table + at, table[at + 1], NULL };
-		const char *nuls;
+	const char *nuls;
 
-		if (structure.length < HEADER_BYTES || structure.length > size - at)
-			return;
-		nuls = memmem(table + at + structure.length, size - at - structure.length, "\0", 2);
-		if (!nuls)
-			return;
-		structure.end = nuls + 1;
-		if (table[at] == MEMORY_DEVICE)
-			add_dimm(&structure, dimms);
-		at = structure.end + 1 - (const char *)table;
+	if (size - *at < HEADER_BYTES || table[*at] == END_OF_TABLE)
+		return false;
+	*structure = (struct structure){ table + *at, table[*at + 1], NULL };
+	if (structure->length < HEADER_BYTES || structure->length > size - *at)
+		return false;
+	nuls = memmem(table + *at + structure->length, size - *at - structure->length, "\0", 2);
+	if (!nuls)
+		return false;
+	structure->end = nuls + 1;
+	*at = structure->end + 1 - (const char *)table;
+	return true;
+}
+
+/* The uses of a Physical Memory Array that are not the system's memory: video, flash and cache. */
+static bool has_other_use(const struct structure *array)
+{
+	uint32_t use = number_at(array, ARRAY_USE, 1);
+
+	return use == 4 || use == 5 || use == 7;
+}
+
+/*
+ * Boards list their firmware's flash chip among the memory devices. Some also give real DIMMs
+ * the type of a ROM, so that type counts only with a size that no DIMM has.
+ */
+static bool is_dimm(const struct structure *device, GHashTable *other_arrays)
+{
+	uint32_t type = number_at(device, MEMORY_TYPE, 1);
+	uint64_t bytes = size_of(device);
+
+	if (type >= TYPE_DDR3)
+		return true;
+	if (g_hash_table_contains(other_arrays,
+				  GUINT_TO_POINTER(number_at(device, ARRAY_HANDLE, 2))))
+		return false;
+	if (type >= TYPE_ROM && type <= TYPE_EPROM)
+		return bytes >= 512 * MIB;
+	return !bytes || bytes > 64 * MIB;
+}
+
+void smbios_read_devices(const uint8_t *table, size_t size, Facts *facts)
+{
+	g_autoptr(GHashTable) other_arrays = g_hash_table_new(NULL, NULL);
+	struct structure structure;
+
+	for (size_t at = 0; next_structure(table, size, &at, &structure);)
+		if (*structure.fields == MEMORY_ARRAY && has_other_use(&structure))
+			g_hash_table_add(other_arrays,
+					 GUINT_TO_POINTER(number_at(&structure, HANDLE, 2)));
+	for (size_t at = 0; next_structure(table, size, &at, &structure);) {
+		if (*structure.fields != MEMORY_DEVICE)
+			continue;
+		add_dimm(&structure, facts->devices);
+		if (is_dimm(&structure, other_arrays))
+			add_dimm(&structure, facts->dimms);
 	}
 }

@@ -25,6 +25,8 @@ profile_files = files(
   'skylake-family-1ch-1rank.map',
   'skylake-family-1ch-2rank.map',
   'skylake-family-2ch-1rank.map',
+  'skylake-family-2ch-2dimm-1rank.map',
+  'skylake-family-2ch-2dimm-2rank.map',
   'skylake-family-2ch-2rank.map',
   'zen3-1dimm-2rank-32g.map',
   'zen4-1dimm-1rank-16g.map',

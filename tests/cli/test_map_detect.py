@@ -11,6 +11,8 @@ DDR3, DDR4, DDR5 = 0x18, 0x1A, 0x22
 HASWELL, SKYLAKE, RAPTOR, XEON = (("GenuineIntel", 6, model) for model in (0x3C, 0x9E, 0xB7, 0x55))
 ZEN3, ZEN4, EPYC = (("AuthenticAMD", 0x19, model) for model in (0x21, 0x61, 0x01))
 PAIR = ["ChannelA-DIMM0", "ChannelB-DIMM0"]
+FOUR = [*PAIR, "ChannelA-DIMM1", "ChannelB-DIMM1"]
+UNKNOWN, FLASH = 0x02, 0x09
 
 
 def device(slot, gib, ranks, kind):
@@ -60,6 +62,8 @@ def report(detect):
         (host(), "ivyhaswell-2ch-1dimm-2rank,hole=0xc0000000,top=0x400000000"),
         (host(slots=["DIMM_A1", "DIMM_A2"]), "ivyhaswell-1ch-2dimm-2rank,"),
         (host(SKYLAKE, ["ChannelB-DIMM1"], 8, 1, DDR4), "skylake-family-1ch-1rank,"),
+        (host(SKYLAKE, FOUR, 8, 1, DDR4), "skylake-family-2ch-2dimm-1rank,"),
+        (host(SKYLAKE, FOUR, 16, 2, DDR4), "skylake-family-2ch-2dimm-2rank,"),
         (host(RAPTOR, ["DDR5-A2"], 16, 1, DDR5), "raptorlake-1dimm-1rank-16g,"),
         (
             host(RAPTOR, [f"Controller{n}-ChannelA-DIMM0" for n in (0, 1)], 32, 2, DDR5),
@@ -114,6 +118,34 @@ def test_does_not_guess(detect, files, words):
     done = detect(files, "--json", status=1)
     assert words in done.stderr
     assert json.loads(done.stdout)["map"] is None
+
+
+def chip(kind, size, use=3):
+    """A memory device with a raw size field, then the array that it belongs to."""
+    fields = bytearray(device("ROM", 0, 0, kind))
+    struct.pack_into("<H", fields, 0x04, 0x60)
+    struct.pack_into("<H", fields, 0x0C, size)
+    return bytes(fields) + struct.pack("<BBHBB", 16, 6, 0x60, 3, use) + b"\0\0"
+
+
+@pytest.mark.parametrize(
+    ("more", "is_dimm"),
+    [
+        (chip(FLASH, 16), False),
+        (chip(FLASH, 0xFFFF), False),
+        (chip(UNKNOWN, 0x8000 | 4096), False),
+        (chip(UNKNOWN, 1024, use=5), False),
+        (chip(UNKNOWN, 1024), True),
+        (chip(FLASH, 2048), True),
+        (chip(DDR3, 2048, use=5), True),
+    ],
+)
+def test_a_flash_chip_is_not_a_dimm(report, more, is_dimm):
+    plain, found = report(host()), report(host(more=more))
+    assert found["map"] == (None if is_dimm else plain["map"])
+    assert len(found["dimms"]) == 2 + is_dimm
+    # Saved fingerprints have the chip in them, and must go on matching.
+    assert found["fingerprint"] != plain["fingerprint"]
 
 
 def test_warns_inside_a_vm(detect):

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	facts->firmware = g_strdup(text);
 	facts->distances = g_strdup("");
-	smbios_read_dimms(data + table, size - table, facts->dimms);
+	smbios_read_devices(data + table, size - table, facts);
 	fingerprint = fingerprint_of(facts);
 	g_assert(fingerprint_parse("fuzz", fingerprint, &parsed, NULL));
 	profile = platform_profile(facts, doubts, &error);
