@@ -98,7 +98,9 @@ def test_an_interrupted_scan_resumes(xeon):
     whole = xeon.run(SCAN)
     print(whole.stderr)
     assert calls(whole) < MEMORY // 4096 // 5
-    stopped = refusal(xeon, f"timeout -s INT 1 {SCAN}")
+    # The scan has begun once it catches SIGTERM, which is bit 14 of that mask.
+    begun = "[ $((0x$(sed -n 's/^SigCgt:\\s*//p' /proc/$!/status) >> 14 & 1)) = 1 ]"
+    stopped = refusal(xeon, f"{SCAN} & until {begun}; do sleep 0.05; done; kill $!; wait $!")
     assert "run the same command again" in stopped
     assert xeon.run(f"stat -c %a {SAVED} && cp -p {SAVED} /tmp/saved").stdout.strip() == "600"
     resumed = xeon.run(f"{SCAN} && test ! -e {SAVED}")
