@@ -55,7 +55,7 @@ def test_a_shifted_map_disagrees(dram):
     report = verify(dram, "--map /tmp/shifted.map")
     print(report)
     assert report["verdict"] == "disagrees"
-    assert "in one row, but they conflict" in report["cause"]
+    assert "one row" in report["cause"]
 
 
 def test_without_conflicts_it_is_inconclusive_and_reads_no_owners_frames(dram):

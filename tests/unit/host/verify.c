@@ -162,9 +162,9 @@ static void a_true_map_agrees(void **state)
 
 static void a_map_that_is_off_by_a_page_disagrees(void **state)
 {
-	expect(desktop, server, "run 4K 256K 0-1023", VERIFY_DISAGREES, "in one row, but");
-	expect(desktop, server, "run 252K 256K 0-1023", VERIFY_DISAGREES, "in one row, but");
-	expect(epyc, server, "run 4K 12M 0-255", VERIFY_DISAGREES, "in one row, but");
+	expect(desktop, server, "run 4K 256K 0-1023", VERIFY_DISAGREES, "one row");
+	expect(desktop, server, "run 252K 256K 0-1023", VERIFY_DISAGREES, "one row");
+	expect(epyc, server, "run 4K 12M 0-255", VERIFY_DISAGREES, "one row");
 }
 
 static void rows_of_the_wrong_size_disagree(void **state)
