@@ -21,6 +21,12 @@ groups:
           severity: critical
         annotations:
           summary: Domain {{ $labels.domain }} on {{ $labels.instance }} fails its audit; run zebram audit.
+      - alert: ZebramUnprotectedVm
+        expr: zebram_unprotected_vms > zebram_policy_none_vms
+        labels:
+          severity: critical
+        annotations:
+          summary: A VM that is not hardened runs on {{ $labels.instance }} and can hammer the host; run zebram status.
       - alert: ZebramHardeningLost
         expr: zebram_reverted_vms > 0
         labels:

@@ -3,6 +3,7 @@
 
 import json
 import re
+from contextlib import contextmanager
 from shlex import quote
 
 from zebram_lab import Guest
@@ -77,3 +78,14 @@ class Data:
         self.job.write("\n")
         found = json.loads(self.job.read_line(LONG_WAIT))
         assert found == {"pages": 120 * 256, "wrong": 0, "lost": 0}
+
+
+@contextmanager
+def policy(host, lines):
+    """Meanwhile host.conf has these lines too."""
+    conf = "/etc/zebram/host.conf"
+    host.run(f"cp {conf} /run/host.conf && cat >>{conf}", stdin=f"{lines}\n")
+    try:
+        yield
+    finally:
+        host.run(f"mv /run/host.conf {conf}")

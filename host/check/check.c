@@ -7,6 +7,7 @@
 #include "check/check.h"
 #include "core/file.h"
 #include "core/size.h"
+#include "libvirt/qemu.h"
 #include "map/fit.h"
 #include "pool/config.h"
 #include "pool/device.h"
@@ -83,10 +84,30 @@ static struct finding check_reach(void)
 			g_string_append_printf(names, "%s%s", names->len ? ", " : "",
 					       domain_title(domain));
 	}
+	if (!names->len)
+		return finding(CHECK_OK, "no VM that has guard rows has fewer than 2");
 	return finding(
 		CHECK_WARNING,
 		"Half-Double is not covered inside %s; harden with --guard-rows 2 on DRAM that shows it",
-		names->len ? names->str : "VMs with the default of 1 guard row");
+		names->str);
+}
+
+static struct finding check_vms(void)
+{
+	g_autoptr(Snapshot) snapshot = snapshot_take(NULL);
+	g_autoptr(GPtrArray) unprotected = qemu_unprotected_vms(snapshot);
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < unprotected->len; i++)
+		if (!qemu_has_policy_none(unprotected->pdata[i]))
+			g_string_append_printf(names, "%s%s", names->len ? ", " : "",
+					       (char *)unprotected->pdata[i]);
+	if (!names->len)
+		return finding(CHECK_OK, "no VM runs that is neither hardened nor fenced");
+	return finding(
+		CHECK_WARNING,
+		"the host can be hammered by %s; run 'zebram harden --all' or set 'unhardened = fence', and restart them",
+		names->str);
 }
 
 /* Whether the map can be believed on this host. */
@@ -225,6 +246,8 @@ static struct finding check_throttle(void)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Ledger) ledger = NULL;
 
+	if (!ledger_exists() && !threat_is_known(NULL))
+		return finding(CHECK_OK, "it is not in use");
 	if (!g_file_test(RESCTRL_ROOT, G_FILE_TEST_IS_DIR))
 		return finding(
 			CHECK_WARNING,
@@ -358,6 +381,7 @@ const struct check checks[] = {
 	{ "hook", check_hook },
 	{ "cover", check_cover },
 	{ "apparmor", check_apparmor },
+	{ "vms", check_vms },
 	{ "reach", check_reach },
 	{ "throttle", check_throttle },
 	{ "secure-boot", check_secure_boot },

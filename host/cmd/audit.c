@@ -115,7 +115,7 @@ static void print_unprotected(const GPtrArray *vms)
 		printf("%s: %s\n", (char *)vms->pdata[i],
 		       qemu_has_policy_none(vms->pdata[i])
 			       ? "hardened with --policy none, so it has no rows of its own to audit"
-			       : "not hardened, so not audited");
+			       : "not hardened, so it can hammer the host");
 }
 
 /* @name is what the user asked about, or NULL for the whole host. */
@@ -125,7 +125,7 @@ static bool report(const GPtrArray *audits, const GPtrArray *unprotected, const 
 	g_autoptr(Verdicts) verdicts = verdicts_take(name);
 	g_autoptr(json_object) all = json_object_new_object();
 	json_object *entries = json_set_array(all, "domains");
-	unsigned int failed = 0;
+	unsigned int failed = 0, unhardened = qemu_count_unhardened(unprotected);
 
 	for (unsigned int i = 0; i < audits->len; i++) {
 		const Audit *audit = audits->pdata[i];
@@ -137,7 +137,7 @@ static bool report(const GPtrArray *audits, const GPtrArray *unprotected, const 
 	}
 	qemu_add_unprotected(all, unprotected);
 	verdicts_add_json(verdicts, all);
-	json_set_bool(all, "isolated", !failed);
+	json_set_bool(all, "isolated", !failed && !unhardened);
 	if (json) {
 		json_print(all);
 	} else {
@@ -149,6 +149,10 @@ static bool report(const GPtrArray *audits, const GPtrArray *unprotected, const 
 	if (failed)
 		return refuse(error, "%u of %u not isolated; the report gives the causes", failed,
 			      audits->len);
+	if (unhardened)
+		return refuse(
+			error,
+			"the host is not isolated from a VM that is not hardened; run 'zebram harden --all' and restart it, or set 'unhardened = fence'");
 	return true;
 }
 

@@ -27,6 +27,7 @@ static void config_options_clear(struct config_options *options)
 	g_free(options->path);
 	g_free(options->changes.map);
 	g_free(options->changes.size);
+	g_free(options->changes.unhardened);
 	g_strfreev(options->changes.ranges);
 }
 
@@ -44,6 +45,8 @@ static struct config *configure(int argc, char **argv, struct config_options *gi
 		  "Or its physical addresses; may repeat", "START-END" },
 		{ "virtual-rows", 0, 0, G_OPTION_ARG_NONE, &given->changes.virtual_rows,
 		  "For experiments inside a VM: accept rows that are not DRAM's", NULL },
+		{ "unhardened", 0, 0, G_OPTION_ARG_FILENAME, &given->changes.unhardened,
+		  "What becomes of a VM that is not hardened", "allow|refuse|fence" },
 		{ "config", 0, 0, G_OPTION_ARG_FILENAME, &given->path, "In place of " CONFIG_PATH,
 		  "FILE" },
 		own,
@@ -249,6 +252,7 @@ static void print_config_json(const struct config *config)
 	json_set_text(report, "map", config->map_spec);
 	json_set_text(report, "map_identity", config->map_identity);
 	json_set_bool(report, "virtual_rows", config->virtual_rows);
+	json_set_text(report, "unhardened", unhardened_action_name(&config->unhardened));
 	json_set_number(report, "pool_bytes",
 			config->pool_bytes ?: extent_list_bytes(&config->pool_ranges));
 	extents_json(report, "pool_ranges", &config->pool_ranges);

@@ -6,6 +6,7 @@
 #include "cmd/report.h"
 #include "core/json.h"
 #include "core/size.h"
+#include "libvirt/defined.h"
 #include "libvirt/qemu.h"
 #include "libvirt/reverts.h"
 #include "pool/config.h"
@@ -16,7 +17,7 @@
 struct status {
 	AuditContext context;
 	GPtrArray *audits; /* of the living domains; fewer if the audit could not run */
-	GPtrArray *unprotected, *reverted;
+	GPtrArray *unprotected, *reverted, *defined;
 	Verdicts *verdicts;
 };
 
@@ -47,6 +48,39 @@ static void add_domain(json_object *entry, const struct domain *domain, const Au
 	json_set_bool(entry, "no_prefetch", audit && audit->no_prefetch);
 }
 
+/* What a shut-off VM would start with, or NULL for no protection. */
+static const char *defined_policy(const char *name, const struct config *config)
+{
+	static const char *const names[] = { "zebra", "fenced", "none" };
+	g_autoptr(vm_t) vm = defined_read(name);
+
+	if (vm && vm->metadata)
+		return names[vm->settings.policy];
+	if (!config || config->unhardened.action != UNHARDENED_FENCE)
+		return NULL;
+	return config->unhardened.guard_rows ? "zebra" : "fenced";
+}
+
+static void add_defined(json_object *report, const struct status *status,
+			const struct config *config)
+{
+	json_object *shut_off = json_set_array(report, "shut_off");
+	json_object *differing = json_set_array(report, "needs_restart");
+
+	for (unsigned int i = 0; i < status->defined->len; i++) {
+		const char *name = status->defined->pdata[i];
+		json_object *entry;
+
+		if (defined_differs(name))
+			json_append_text(differing, name);
+		if (qemu_pid(name))
+			continue;
+		entry = json_append_object(shut_off);
+		json_set_text(entry, "vm", name);
+		json_set_text(entry, "policy", defined_policy(name, config));
+	}
+}
+
 static void print_json(const struct status *status, const struct config *config)
 {
 	const struct snapshot *snapshot = status->context.snapshot;
@@ -67,6 +101,9 @@ static void print_json(const struct status *status, const struct config *config)
 	list = json_set_array(report, "reverted");
 	for (unsigned int i = 0; i < status->reverted->len; i++)
 		json_append_text(list, status->reverted->pdata[i]);
+	add_defined(report, status, config);
+	json_set_text(report, "unhardened",
+		      config ? unhardened_action_name(&config->unhardened) : NULL);
 	verdicts_add_json(status->verdicts, report);
 	json_print(report);
 }
@@ -91,6 +128,19 @@ static void print_unprotected(const char *vm)
 	       prefetch_is_flagged(qemu_pid(vm)) ? "off" : "on", vm);
 }
 
+static void print_defined(const GPtrArray *names, const struct config *config)
+{
+	for (unsigned int i = 0; i < names->len; i++)
+		if (!qemu_pid(names->pdata[i]))
+			printf(ROW_FORMAT "\n", "shut off",
+			       defined_policy(names->pdata[i], config) ?: "-", "-", "-", "-",
+			       (char *)names->pdata[i]);
+	for (unsigned int i = 0; i < names->len; i++)
+		if (defined_differs(names->pdata[i]))
+			printf("%s runs with other protection than its definition has; restart it\n",
+			       (char *)names->pdata[i]);
+}
+
 static void print_text(const struct status *status, const struct config *config)
 {
 	const struct snapshot *snapshot = status->context.snapshot;
@@ -101,7 +151,10 @@ static void print_text(const struct status *status, const struct config *config)
 		       human(snapshot->unowned_bytes));
 	else
 		puts("pool  none: the module is not loaded; see 'zebram check'");
-	if (status->unprotected->len || (snapshot && snapshot->domains->len))
+	if (config && config->unhardened.action != UNHARDENED_ALLOW)
+		printf("unhardened VMs: %s\n", unhardened_action_name(&config->unhardened));
+	if (status->unprotected->len || status->defined->len ||
+	    (snapshot && snapshot->domains->len))
 		printf(ROW_FORMAT "\n", "STATE", "POLICY", "SAFE", "GUARD", "PREFETCH", "NAME");
 	for (unsigned int i = 0; snapshot && i < snapshot->domains->len; i++) {
 		const struct domain *domain = snapshot->domains->pdata[i];
@@ -110,6 +163,7 @@ static void print_text(const struct status *status, const struct config *config)
 	}
 	for (unsigned int i = 0; i < status->unprotected->len; i++)
 		print_unprotected(status->unprotected->pdata[i]);
+	print_defined(status->defined, config);
 	for (unsigned int i = 0; i < status->reverted->len; i++)
 		printf("%s has lost its hardening to a snapshot, and will not start; harden it again\n",
 		       (char *)status->reverted->pdata[i]);
@@ -123,6 +177,7 @@ static void status_clear(struct status *status)
 	g_clear_pointer(&status->audits, g_ptr_array_unref);
 	g_clear_pointer(&status->unprotected, g_ptr_array_unref);
 	g_clear_pointer(&status->reverted, g_ptr_array_unref);
+	g_clear_pointer(&status->defined, g_ptr_array_unref);
 	g_clear_pointer(&status->verdicts, verdicts_free);
 	audit_context_clear(&status->context);
 }
@@ -159,6 +214,7 @@ static bool cmd_status(int argc, char **argv, GError **error)
 	config = config_load(NULL, NULL);
 	status.unprotected = qemu_unprotected_vms(status.context.snapshot);
 	status.reverted = reverted_vms();
+	status.defined = defined_names_in(DEFINED_FOLDER);
 	status.verdicts = verdicts_take(NULL);
 	if (json)
 		print_json(&status, config);

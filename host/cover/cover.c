@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <limits.h>
 #include <linux/vfio.h>
 #include <pthread.h>
@@ -15,6 +16,7 @@
 #include <sys/vfs.h>
 #include <uapi/zebram.h>
 
+#include "cover/adopted.h"
 #include "cover/blocks.h"
 #include "cover/cover.h"
 #include "cover/kvm-pages.h"
@@ -29,10 +31,13 @@ static atomic_bool active;
 static atomic_bool has_earlier_block;
 
 static struct {
+	int folder; /* where the domain is mounted */
 	int fd;
 	struct stat file;
 	bool allow_uncovered;
-	struct blocks blocks; /* under the lock */
+	/* Under the lock: */
+	struct blocks blocks;
+	unsigned int adopted_files; /* how many of ADOPTED_RAM_FILE are in use */
 } aux;
 
 bool cover_is_active(void)
@@ -47,25 +52,45 @@ static void *refuse(int code, const char *cause, size_t bytes)
 	return MAP_FAILED;
 }
 
-/* The auxiliary file beside the file @fd, or -1 if that is not in zebramfs. */
-static int open_aux_beside(int fd)
+/* We ask a directory, because a file with huge pages claims to be in hugetlbfs. */
+static int open_if_zebramfs(const char *path)
 {
-	char link[32], path[PATH_MAX + sizeof(ZEBRAM_AUX_FILE)] = "";
 	struct statfs fs;
-	char *name;
+
+	/* In a set-user-ID program, access() holds us to the rights of whoever started it. */
+	if (statfs(path, &fs) || fs.f_type != ZEBRAM_FS_MAGIC || access(path, R_OK | X_OK))
+		return -1;
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* The domain that the file @fd belongs to, or -1. */
+static int open_domain_of(int fd)
+{
+	char link[32], path[PATH_MAX] = "";
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	if (readlink(link, path, PATH_MAX - 1) < 0)
+	if (fd < 0 || readlink(link, path, sizeof(path) - 1) < 0)
 		return -1;
-	name = strrchr(path, '/');
-	if (!name)
-		return -1;
-	/* We ask the directory, because a file with huge pages claims to be in hugetlbfs. */
-	*++name = '\0';
-	if (statfs(path, &fs) || fs.f_type != ZEBRAM_FS_MAGIC)
-		return -1;
-	memcpy(name, ZEBRAM_AUX_FILE, sizeof(ZEBRAM_AUX_FILE));
-	return open(path, O_RDWR | O_CLOEXEC);
+	return open_if_zebramfs(dirname(path));
+}
+
+static const char *in_home(const char *name, char path[PATH_MAX])
+{
+	snprintf(path, PATH_MAX, "%s/%s", getenv("HOME") ?: "", name);
+	return path;
+}
+
+/* Waits while the hook acts on our process. Threads that start later inherit the result. */
+static bool pass_gate(void)
+{
+	char path[PATH_MAX], answer = 0;
+	int gate = TEMP_FAILURE_RETRY(open(in_home(ADOPTED_GATE, path), O_RDONLY | O_CLOEXEC));
+
+	if (gate < 0)
+		return errno == ENOENT;
+	TEMP_FAILURE_RETRY(read(gate, &answer, 1));
+	close(gate);
+	return answer == ADOPTED_PASS;
 }
 
 /* Mapping the file makes us the domain's holder, and we remain that after unmapping it. */
@@ -86,23 +111,33 @@ static const char *become_holder(int fd)
 	return NULL;
 }
 
-/* If this fails, zebramfs refuses the mapping that QEMU is about to ask for. */
-static void activate_beside(int file)
+/* Looks for our domain, given the file that QEMU is about to map. No domain is no failure. */
+static bool activate(int file)
 {
-	int fd = open_aux_beside(file);
-	const char *problem;
+	char path[PATH_MAX];
+	const char *problem = NULL;
 
-	if (fd < 0)
-		return;
-	problem = become_holder(fd);
+	aux.folder = open_domain_of(file);
+	if (aux.folder < 0) {
+		aux.folder = open_if_zebramfs(in_home(ADOPTED_FOLDER, path));
+		if (aux.folder < 0)
+			return true;
+		if (!pass_gate())
+			problem = "the hook has withheld its consent; see the system's log";
+	}
+	aux.fd = openat(aux.folder, ZEBRAM_AUX_FILE, O_RDWR | O_CLOEXEC);
+	if (!problem)
+		problem = become_holder(aux.fd);
 	if (problem) {
 		fprintf(stderr, "zebram: cannot use the domain: %s\n", problem);
-		close(fd);
-		return;
+		close(aux.fd);
+		close(aux.folder);
+		errno = EPERM;
+		return false;
 	}
-	aux.fd = fd;
 	aux.blocks.file_bytes = aux.file.st_size;
 	active = true;
+	return true;
 }
 
 static size_t whole_pages(size_t bytes)
@@ -177,22 +212,74 @@ static void *map_file(struct mapping_request request)
 	return refuse(EPERM, "would come from a file outside the VM's rows", request.bytes);
 }
 
+/*
+ * An adopted VM's memory backends are its first blocks, and each gets the next of its files.
+ * A backend with a descriptor may pass that to a vhost-user process, so it becomes ours too.
+ */
+static void *replace_backend(struct mapping_request request, int file)
+{
+	if (lseek(file, 0, SEEK_END) != (off_t)request.bytes || request.offset)
+		return refuse(EINVAL, "is not the RAM that the VM's XML describes", request.bytes);
+	if (request.fd >= 0 && dup3(file, request.fd, O_CLOEXEC) < 0)
+		return MAP_FAILED;
+	request.flags = MAP_SHARED | MAP_FIXED;
+	request.fd = file;
+	return system_mmap(request);
+}
+
+static void *place(struct mapping_request request)
+{
+	char name[32];
+	void *result;
+	int file;
+
+	snprintf(name, sizeof(name), ADOPTED_RAM_FILE, aux.adopted_files);
+	file = openat(aux.folder, name, O_RDWR | O_CLOEXEC);
+	if (file < 0 && errno != ENOENT)
+		return MAP_FAILED;
+	if (file < 0 && (request.flags & MAP_ANONYMOUS))
+		return place_anonymous(request);
+	if (file < 0)
+		return map_file(request);
+	aux.adopted_files++;
+	result = replace_backend(request, file);
+	close(file);
+	return result;
+}
+
 void *cover_map_block(struct mapping_request request)
 {
-	bool anonymous = request.flags & MAP_ANONYMOUS;
-	void *result;
+	void *result = MAP_FAILED;
 
 	pthread_mutex_lock(&lock);
-	if (!active && !anonymous)
-		activate_beside(request.fd);
-	if (!active)
-		result = system_mmap(request);
-	else if (anonymous)
-		result = place_anonymous(request);
-	else
-		result = map_file(request);
+	if (active || activate(request.fd))
+		result = active ? place(request) : system_mmap(request);
 	pthread_mutex_unlock(&lock);
 	return result;
+}
+
+/* Whether @path is what the hook prepares for a VM with some key: @before, the key, @after. */
+static bool has_key_between(const char *path, const char *before, const char *after)
+{
+	if (strncmp(path, before, strlen(before)) != 0)
+		return false;
+	path += strlen(before);
+	return !strcmp(path + strspn(path, "0123456789abcdef"), after);
+}
+
+const char *cover_own_file(const char *path, int *folder)
+{
+	const char *name = NULL;
+	struct stat file;
+
+	if (has_key_between(path, "/dev/shm/zebram-", ""))
+		name = "guard";
+	if (has_key_between(path, "/run/zebram/vm/", "/manifest-needs-the-zebram-libvirt-hook"))
+		name = ZEBRAM_MANIFEST_FILE;
+	if (!name || (!stat(path, &file) && file.st_dev == aux.file.st_dev))
+		return path;
+	*folder = aux.folder;
+	return name;
 }
 
 /* Under the lock throughout, or another thread could be given a part that is still mapped. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Keeps a QEMU's RAM blocks in its domain's auxiliary file. Nothing happens until QEMU
- * maps a file of zebramfs, so the library does no harm in any other process. The calls
+ * maps a file of zebramfs or has one in its HOME, so the library does no harm in any other process. The calls
  * may come from any thread. Those that can fail set errno, and say why in QEMU's log.
  */
 #ifndef ZEBRAM_COVER_COVER_H
@@ -36,6 +36,12 @@ int cover_unmap(void *start, size_t bytes);
 
 /* QEMU has made a RAM block of this memory, which it may not have mapped for the purpose. */
 void cover_note_block(void *start, size_t bytes);
+
+/*
+ * The XML of a VM that was renamed or cloned still has the paths of its former name. For the
+ * manifest and the guard device, this gives the domain's own file instead, as openat() takes it.
+ */
+const char *cover_own_file(const char *path, int *folder);
 
 /* Moves the pages that KVM has mapped in our process for its own memory slots. */
 void cover_kvm_pages(void);

@@ -7,11 +7,13 @@
  * Its libraries use both for other things, so only calls from the program itself count.
  *
  * libvirt passes the library on to all that it runs, and the loader lets any user preload
- * it into a set-user-ID program. So it reads no argument and no environment variable.
+ * it into a set-user-ID program. So it opens nothing that the real user could not.
  */
 #undef _FILE_OFFSET_BITS /* or mmap() would be another name for mmap64() */
+#undef _FORTIFY_SOURCE	 /* or open64() would be an inline function */
 
 #include <errno.h>
+#include <fcntl.h>
 #include <link.h>
 #include <linux/kvm.h>
 #include <linux/userfaultfd.h>
@@ -77,6 +79,30 @@ EXPORT int madvise(void *start, size_t bytes, int advice)
 	if (advice == MADV_DONTFORK && is_in_program(CALLER))
 		cover_note_block(start, bytes);
 	return (int)syscall(SYS_madvise, start, bytes, advice);
+}
+
+/* QEMU opens fw_cfg files through GLib, so here every caller counts. */
+EXPORT int open64(const char *path, int flags, ...)
+{
+	int folder = AT_FDCWD;
+	va_list arguments;
+	mode_t mode;
+
+	va_start(arguments, flags);
+	mode = va_arg(arguments, mode_t);
+	va_end(arguments);
+
+	if (cover_is_active())
+		path = cover_own_file(path, &folder);
+	return openat64(folder, path, flags, mode);
+}
+
+/* A fortified QEMU calls this where it gives no mode. */
+EXPORT int open_without_mode(const char *path, int flags) __asm__("__open64_2");
+
+int open_without_mode(const char *path, int flags)
+{
+	return open64(path, flags, 0);
 }
 
 /*

@@ -86,6 +86,8 @@ pid_t fork_from_hook(GError **error);
 /* guard.c: the guard device or NULL, and the guard memory that the guest may use in it. */
 xmlNode *guard_device(const struct vm *vm);
 uint64_t guard_bytes(const struct vm *vm);
+/* Whether hardening the VM again would leave the device as it is. */
+bool guard_is_current(const struct vm *vm);
 
 /* manifest.c: what the guest is told of its guard device. */
 char *manifest_of(const struct vm *vm, GError **error);

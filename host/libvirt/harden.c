@@ -32,30 +32,31 @@ static bool rebuild(struct vm *vm, const struct vm *old, GPtrArray *notes, GErro
 static bool update_in_place(struct vm *vm, const struct vm *old)
 {
 	struct vm_settings expected = old->settings;
-	uint64_t bytes;
 
 	expected.allow_uncovered = vm->settings.allow_uncovered;
 	expected.table_factor = vm->settings.table_factor;
 	if (!old->metadata || memcmp(&expected, &vm->settings, sizeof(expected)) != 0)
 		return false;
-	if (!harden_verify(vm, NULL) || !memory_total(vm, &bytes, NULL))
+	if (!harden_verify(vm, NULL) || !guard_is_current(vm))
 		return false;
-	if (guard_device(vm) && guard_bytes(vm) != bytes)
+	if (!g_str_equal(vm_names_in_xml(vm).key, vm->names.key))
 		return false;
 	if (memcmp(&old->settings, &vm->settings, sizeof(expected)) != 0)
 		vm_settings_store(&vm->settings, vm->metadata);
 	return true;
 }
 
+#define OVERHEAD ", plus firmware, page tables and fences; ask 'zebram pool --fits FILE'"
+
 static char *describe_cost(const struct vm_settings *settings, uint64_t safe_bytes)
 {
 	if (settings->policy == VM_POLICY_NONE)
 		return g_strdup("with --policy none its RAM lies in ordinary rows, without fences");
 	if (settings->policy == VM_POLICY_FENCED)
-		return g_strdup_printf("%s of RAM takes as much of the pool, and fences",
+		return g_strdup_printf("%s of RAM takes as much of the pool" OVERHEAD,
 				       human(safe_bytes));
 	return g_strdup_printf(
-		"%s of safe RAM takes %s %s of the pool with its guard rows, and fences; 'zebram plan' gives the figure for a map",
+		"%s of safe RAM takes %s %s of the pool with its guard rows" OVERHEAD,
 		human(safe_bytes), settings->guard_rows > 1 ? "at least" : "about",
 		human(safe_bytes * (settings->guard_rows + 1)));
 }

@@ -11,7 +11,7 @@ char *harden_apply(const char *text, const struct choices *choices, GPtrArray *n
 
 char *harden_undo(const char *text, GError **error);
 
-/* Would @vm, which has our metadata, get the protection that it asks for? */
+/* Would @vm, which is hardened or adopted, get the protection that it asks for? */
 bool harden_verify(const struct vm *vm, GError **error);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "core/file.h"
 #include "core/size.h"
+#include "libvirt/adopt.h"
 #include "libvirt/feature.h"
 #include "libvirt/harden.h"
 #include "libvirt/hook.h"
@@ -16,23 +17,43 @@
 #define MAX_LIVE_XML (256 * MIB)
 #define HOOK_LOCK "/run/zebram/hook.lock"
 
-/* Leaves *@vm NULL for a VM that is not hardened. */
+/* Whether the text may have our metadata. Other XML is parsed only if the host's policy needs it. */
+static bool mentions_us(const char *xml)
+{
+	return strstr(xml, "=\"" XML_ZEBRAM_NAMESPACE "\"") ||
+	       strstr(xml, "='" XML_ZEBRAM_NAMESPACE "'");
+}
+
+/* Leaves *@vm NULL for a VM that is not hardened, if the host allows those. */
 static bool load(const char *name, struct vm **vm, GError **error)
 {
 	g_autoptr(GString) xml = file_read("-", MAX_LIVE_XML, error);
+	struct unhardened_policy policy;
 	g_autoptr(vm_t) parsed = NULL;
 
 	if (!xml)
 		return false;
-	/* Other VMs' XML is not even parsed, so nothing in it can make us fail. */
-	if (!strstr(xml->str, "=\"" XML_ZEBRAM_NAMESPACE "\"") &&
-	    !strstr(xml->str, "='" XML_ZEBRAM_NAMESPACE "'"))
-		return true;
-	parsed = vm_parse(xml->str, error);
-	if (!parsed)
-		return false;
-	if (!parsed->metadata)
-		return true;
+	if (mentions_us(xml->str)) {
+		parsed = vm_parse(xml->str, error);
+		if (!parsed)
+			return false;
+	}
+	if (!parsed || !parsed->metadata) {
+		if (!config_read_unhardened(&policy, error))
+			return false;
+		if (policy.action == UNHARDENED_ALLOW)
+			return true;
+		if (policy.action == UNHARDENED_REFUSE)
+			return refuse(
+				error,
+				"it is not hardened, and " CONFIG_PATH
+				" says 'unhardened = refuse'; pass its XML through 'zebram harden'");
+		if (!parsed)
+			parsed = vm_parse(xml->str, error);
+		if (!parsed)
+			return false;
+		vm_adopt(parsed, &policy);
+	}
 	if (strcmp(parsed->name, name) != 0)
 		return bad_input(error, "the XML is that of '%s'; give this VM's own",
 				 parsed->name);
@@ -45,9 +66,9 @@ static bool admit(const char *name, struct vm **vm, GError **error)
 {
 	if (!load(name, vm, error))
 		return false;
-	if (!*vm)
-		return reverts_admit(name, error);
-	return harden_verify(*vm, error);
+	if ((!*vm || (*vm)->adopted) && !reverts_admit(name, error))
+		return false;
+	return !*vm || harden_verify(*vm, error);
 }
 
 static bool has_state(const struct vm_names *names)

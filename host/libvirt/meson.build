@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-host_sources += files('affinity.c', 'feature.c', 'harden.c', 'hook.c', 'journal.c', 'memory.c',
+host_sources += files('adopt.c', 'defined.c', 'redefine.c',
+  'affinity.c', 'feature.c', 'harden.c', 'hook.c', 'journal.c', 'memory.c',
   'paths.c', 'pci.c', 'qemu.c', 'reverts.c', 'rules.c', 'settings.c', 'vm.c', 'xml.c')
 host_sources += files('features/cover.c', 'features/domain.c', 'features/folder.c',
   'features/gate.c', 'features/guard.c', 'features/isolate.c', 'features/manifest.c',

@@ -11,6 +11,7 @@
 
 #define DEFAULT_BASE "/var/lib/libvirt/qemu/ram"
 #define SETTING "(?:^|[\\r\\n])[ \\t]*memory_backing_dir\\s*=\\s*([\"'])(.*?)\\1"
+#define HOME_PREFIX "/var/lib/libvirt/qemu/domain-"
 #define SHORT_NAME 20
 
 static char *base_of(const char *qemu_conf)
@@ -26,27 +27,43 @@ static char *base_of(const char *qemu_conf)
 	return g_build_filename(directory, "libvirt/qemu", NULL);
 }
 
-static char *existing(const char *base, unsigned int id, const char *name, int bytes)
+/* A directory whose name is @prefix, the VM's id, and the start of its name. NULL if there is none. */
+static char *find_directory(const char *prefix, unsigned int id, const char *name)
 {
-	g_autofree char *path = g_strdup_printf("%s/%u-%.*s", base, id, bytes, name);
+	const char *end = g_utf8_offset_to_pointer(name, MIN(g_utf8_strlen(name, -1), SHORT_NAME));
+	/* libvirt cuts the name by characters or by bytes, as its locale has it. */
+	const int lengths[] = { end - name, SHORT_NAME };
 
-	return g_file_test(path, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&path) : NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
+		g_autofree char *path = g_strdup_printf("%s%u-%.*s", prefix, id, lengths[i], name);
+
+		if (g_file_test(path, G_FILE_TEST_IS_DIR))
+			return g_steal_pointer(&path);
+	}
+	return NULL;
 }
 
 char *ramdir_find(const char *qemu_conf, unsigned int id, const char *name, GError **error)
 {
 	g_autofree char *base = base_of(qemu_conf);
-	const char *end = g_utf8_offset_to_pointer(name, MIN(g_utf8_strlen(name, -1), SHORT_NAME));
-	char *path = existing(base, id, name, end - name);
+	g_autofree char *prefix = g_strconcat(base, "/", NULL);
+	char *path = find_directory(prefix, id, name);
 
-	/* libvirt cuts the name by characters or by bytes, as its locale has it. */
-	if (!path)
-		path = existing(base, id, name, SHORT_NAME);
 	if (!path)
 		(void)refuse(
 			error,
 			"libvirt made no directory for its RAM in %s; if memory_backing_dir in %s has changed, restart libvirt",
 			base, qemu_conf);
+	return path;
+}
+
+char *home_find(const struct vm *vm, GError **error)
+{
+	char *path = find_directory(HOME_PREFIX, xml_get_number(vm->root, "id"), vm->name);
+
+	if (!path)
+		(void)refuse(error, "libvirt made no directory " HOME_PREFIX
+				    "ID-NAME for it; use the system's libvirt, qemu:///system");
 	return path;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The two places where libvirt has QEMU open memory, and where we must put the domain's files. */
+/* The places that libvirt lets a VM's QEMU open, and where we must therefore put the domain's files. */
 #ifndef ZEBRAM_LIBVIRT_PATHS_H
 #define ZEBRAM_LIBVIRT_PATHS_H
 
@@ -12,6 +12,9 @@
  * look for it, because a mount anywhere else would leave the VM on ordinary memory.
  */
 char *ramdir_find(const char *qemu_conf, unsigned int id, const char *name, GError **error);
+
+/* The directory that libvirt gives QEMU as its HOME. Every VM has one. */
+char *home_find(const struct vm *vm, GError **error);
 
 /* Binds the domain's @file to the path of the <shmem> @name. */
 bool shmem_bind(const struct vm_names *names, const char *file, const char *name, GError **error);

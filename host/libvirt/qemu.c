@@ -6,15 +6,10 @@
 
 #include "core/file.h"
 #include "core/size.h"
+#include "libvirt/defined.h"
 #include "libvirt/qemu.h"
-#include "libvirt/vm.h"
 
 #define STATE_FOLDER "/run/libvirt/qemu"
-
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
 
 const struct domain *qemu_domain(const struct snapshot *snapshot, const char *vm)
 {
@@ -29,20 +24,22 @@ const struct domain *qemu_domain(const struct snapshot *snapshot, const char *vm
 
 GPtrArray *qemu_unprotected_vms(const struct snapshot *snapshot)
 {
-	g_autoptr(GDir) folder = g_dir_open(STATE_FOLDER, 0, NULL);
-	GPtrArray *vms = g_ptr_array_new_with_free_func(g_free);
-	const char *entry;
+	GPtrArray *vms = defined_names_in(STATE_FOLDER);
 
-	while (folder && (entry = g_dir_read_name(folder))) {
-		g_autofree char *vm = g_str_has_suffix(entry, ".xml")
-					      ? g_strndup(entry, strlen(entry) - strlen(".xml"))
-					      : NULL;
-
-		if (vm && qemu_pid(vm) && !qemu_domain(snapshot, vm))
-			g_ptr_array_add(vms, g_steal_pointer(&vm));
-	}
-	g_ptr_array_sort(vms, by_text);
+	for (unsigned int i = vms->len; i--;)
+		if (!qemu_pid(vms->pdata[i]) || qemu_domain(snapshot, vms->pdata[i]))
+			g_ptr_array_remove_index(vms, i);
 	return vms;
+}
+
+unsigned int qemu_count_unhardened(const GPtrArray *unprotected)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; unprotected && i < unprotected->len; i++)
+		if (!qemu_has_policy_none(unprotected->pdata[i]))
+			count++;
+	return count;
 }
 
 static char *read_status(const char *vm)
@@ -52,13 +49,25 @@ static char *read_status(const char *vm)
 	return strchr(vm, '/') ? NULL : file_read_value(path);
 }
 
-bool qemu_has_policy_none(const char *vm)
+struct vm *qemu_running_vm(const char *name)
 {
-	g_autofree char *text = read_status(vm);
-	g_autoptr(xmlDoc) doc = text ? xml_parse(text, NULL) : NULL;
+	g_autofree char *status = qemu_pid(name) ? read_status(name) : NULL;
+	const char *start = status ? strstr(status, "\n  <domain ") : NULL;
+	const char *end = start ? g_strrstr(start, "</domstatus>") : NULL;
+	g_autofree char *xml = NULL;
 
-	return doc &&
-	       xml_find(xmlDocGetRootElement(doc), "domain/" VM_METADATA_PATH "[@policy='none']");
+	/* libvirt writes the live XML last, after what it knows about the process. */
+	if (!end)
+		return NULL;
+	xml = g_strndup(start, end - start);
+	return vm_parse(xml, NULL);
+}
+
+bool qemu_has_policy_none(const char *name)
+{
+	g_autoptr(vm_t) vm = qemu_running_vm(name);
+
+	return vm && vm->metadata && !vm_has_rows(vm);
 }
 
 void qemu_add_unprotected(json_object *report, const GPtrArray *vms)

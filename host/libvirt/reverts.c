@@ -17,10 +17,10 @@
 #include <unistd.h>
 
 #include "core/file.h"
+#include "libvirt/defined.h"
 #include "libvirt/reverts.h"
 
-/* hook.in and the package's postrm know these paths too. */
-#define DEFINITIONS "/etc/libvirt/qemu"
+/* hook.in and the package's postrm know this path too. */
 #define NOTES "/var/lib/zebram/snapshots"
 #define SNAPSHOTS "/var/lib/libvirt/qemu/snapshot"
 
@@ -32,20 +32,6 @@ struct snapshots {
 	int unhardened;	 /* how many of them restore a definition that is not hardened */
 	bool current_is_hardened;
 };
-
-/* NULL if the VM is transient, or its definition cannot be read. */
-static struct vm *read_definition(const char *name)
-{
-	g_autofree char *path = g_strdup_printf(DEFINITIONS "/%s.xml", name);
-	g_autofree char *text = NULL;
-
-	if (strchr(name, '/'))
-		return NULL;
-	text = file_read_value(path);
-	if (!text)
-		return NULL;
-	return vm_parse(text, NULL);
-}
 
 static void count_snapshot(const char *path, struct snapshots *snapshots)
 {
@@ -175,7 +161,7 @@ static bool refuse_revert(const char *name, GError **error)
 
 bool reverts_admit(const char *name, GError **error)
 {
-	g_autoptr(vm_t) definition = read_definition(name);
+	g_autoptr(vm_t) definition = defined_read(name);
 
 	if (!definition)
 		return true;
@@ -189,7 +175,7 @@ bool reverts_admit(const char *name, GError **error)
 
 void reverts_watch(const char *name)
 {
-	g_autoptr(vm_t) definition = read_definition(name);
+	g_autoptr(vm_t) definition = defined_read(name);
 
 	if (definition && definition->metadata)
 		write_note(definition);
@@ -216,7 +202,7 @@ void reverts_expect(const char *xml)
 	vm = vm_parse(xml, NULL);
 	if (!vm)
 		return;
-	definition = read_definition(vm->name);
+	definition = defined_read(vm->name);
 	if (!definition || !is_same_vm(vm, definition))
 		return;
 	if (vm->metadata)
@@ -225,30 +211,16 @@ void reverts_expect(const char *xml)
 		drop_note(definition);
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *reverted_vms(void)
 {
-	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GDir) files = NULL;
-	const char *file;
+	GPtrArray *names = defined_names_in(DEFINED_FOLDER);
+	bool any_notes = g_file_test(NOTES, G_FILE_TEST_IS_DIR);
 
-	if (g_file_test(NOTES, G_FILE_TEST_IS_DIR))
-		files = g_dir_open(DEFINITIONS, 0, NULL);
-	while (files && (file = g_dir_read_name(files))) {
-		g_autoptr(vm_t) definition = NULL;
-		g_autofree char *name = NULL;
+	for (unsigned int i = names->len; i--;) {
+		g_autoptr(vm_t) definition = any_notes ? defined_read(names->pdata[i]) : NULL;
 
-		if (!g_str_has_suffix(file, ".xml"))
-			continue;
-		name = g_strndup(file, strlen(file) - strlen(".xml"));
-		definition = read_definition(name);
-		if (definition && !definition->metadata && was_reverted(definition))
-			g_ptr_array_add(names, g_steal_pointer(&name));
+		if (!definition || definition->metadata || !was_reverted(definition))
+			g_ptr_array_remove_index(names, i);
 	}
-	g_ptr_array_sort(names, by_text);
 	return names;
 }

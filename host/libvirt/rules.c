@@ -188,11 +188,14 @@ bool rules_admit(const struct vm *vm, GError **error)
 				       xmlGetLineNo(xml_find(vm->root, rule->match)), cause);
 		if (rule->verdict == RULE_UNPLACED && vm->settings.patched_qemu)
 			g_string_append(causes, ", or do without --strict");
+		else if (rule->verdict == RULE_UNPLACED && vm->adopted)
+			g_string_append(causes, ", or harden the VM with --allow-uncovered");
 		else if (rule->verdict == RULE_UNPLACED)
 			g_string_append(causes, ", or accept the risk with --allow-uncovered");
 	}
 	if (causes->len)
-		return refuse(error, "cannot be hardened:%s", causes->str);
+		return refuse(error, "cannot be %s:%s", vm->adopted ? "fenced" : "hardened",
+			      causes->str);
 	return true;
 }
 
@@ -226,6 +229,9 @@ bool rules_enforce(const struct vm *vm, GError **error)
 {
 	if (!rules_admit(vm, error))
 		return false;
+	/* The library replaces whatever memory an adopted VM's XML asks for. */
+	if (vm->adopted)
+		return true;
 	for (const struct rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++) {
 		g_autofree char *cause = NULL;
 

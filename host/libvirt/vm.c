@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdio.h>
 #include <string.h>
 
 #include "libvirt/journal.h"
 #include "libvirt/vm.h"
+#include "pool/domain.h"
 
 #define KEY_DIGITS 24
 /* libvirt quotes a missing file's name, which is all that can speak for a missing hook. */
@@ -106,6 +108,17 @@ void vm_free(struct vm *vm)
 	xmlFreeDoc(vm->doc);
 	g_free(vm->name);
 	g_free(vm);
+}
+
+struct vm_names vm_names_in_xml(const struct vm *vm)
+{
+	xmlNode *entry = xml_find(vm->root, "sysinfo/entry[@name='" MANIFEST_FW_CFG_NAME "']");
+	g_autofree char *file = xml_get(entry, "file");
+	char key[KEY_DIGITS + 1] = "";
+
+	if (file && sscanf(file, VM_FOLDERS "/%" G_STRINGIFY(KEY_DIGITS) "[0-9a-f]", key) == 1)
+		return vm_names_of_key(key);
+	return vm->names;
 }
 
 bool vm_has_rows(const struct vm *vm)

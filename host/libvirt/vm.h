@@ -34,6 +34,7 @@ typedef struct vm {
 	struct vm_names names;
 	xmlNode *metadata; /* ours; NULL unless the VM is hardened */
 	struct vm_settings settings;
+	bool adopted;	  /* it has no metadata, and its settings are the host's */
 	xmlNode *journal; /* only while it is being hardened */
 } vm_t;
 
@@ -43,6 +44,9 @@ struct vm_names vm_names_of_key(const char *key);
 struct vm *vm_parse(const char *text, GError **error);
 void vm_free(struct vm *vm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(vm_t, vm_free)
+
+/* The names that the XML was hardened with. They differ from vm->names after a rename or a clone. */
+struct vm_names vm_names_in_xml(const struct vm *vm);
 
 /* Whether the VM gets a domain, as it does under every policy but none. */
 bool vm_has_rows(const struct vm *vm);

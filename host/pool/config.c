@@ -72,6 +72,9 @@ bool config_parse(const char *title, const char *text, struct config *config, GE
 		{ "rows", parse_rows, &config->virtual_rows, .repeats = false },
 		{ "pool-size", parse_pool_size, &config->pool_bytes, .repeats = false },
 		{ "pool-range", parse_pool_range, &config->pool_ranges, .repeats = true },
+		{ "unhardened", unhardened_parse_action, &config->unhardened.action },
+		{ "unhardened-guard-rows", unhardened_parse_rows, &config->unhardened.guard_rows },
+		{ "unhardened-throttle", unhardened_parse_throttle, &config->unhardened.throttle },
 		{ 0 },
 	};
 
@@ -107,6 +110,21 @@ static bool read_file(const char *path, struct config *config, GError **error)
 		return false;
 	anchor_map(config, directory);
 	return true;
+}
+
+static bool read_unhardened(const char *path, struct unhardened_policy *policy, GError **error)
+{
+	g_autoptr(Config) config = g_new0(struct config, 1);
+	bool absent = access(path, F_OK) && errno == ENOENT;
+	bool good = absent || read_file(path, config, error);
+
+	*policy = config->unhardened;
+	return good;
+}
+
+bool config_read_unhardened(struct unhardened_policy *policy, GError **error)
+{
+	return read_unhardened(CONFIG_PATH, policy, error);
 }
 
 static void digest(GChecksum *sum, uint64_t number)
@@ -213,6 +231,9 @@ static bool override(struct config *config, const struct config_changes *changes
 	}
 	if (changes->virtual_rows)
 		config->virtual_rows = true;
+	if (changes->unhardened && !unhardened_parse_action("--unhardened", changes->unhardened,
+							    &config->unhardened.action, error))
+		return false;
 	if (changes->size || changes->ranges) {
 		config->pool_bytes = 0;
 		config->pool_ranges.count = 0;
@@ -231,6 +252,9 @@ struct config *config_load_changed(const char *path, const struct config_changes
 	g_autoptr(Config) config = g_new0(struct config, 1);
 	bool complete = changes->map && (changes->size || changes->ranges);
 
+	/* A new map or pool must not quietly let unprotected VMs in again. */
+	if (complete)
+		read_unhardened(path, &config->unhardened, NULL);
 	if ((!complete && !read_file(path, config, error)) || !override(config, changes, error))
 		return NULL;
 	if ((!config->fingerprint || fingerprint_check(config->fingerprint, error)) &&
@@ -271,6 +295,7 @@ char *config_format(const struct config *config)
 		g_string_append_printf(text, "pool-range = %#" PRIx64 "-%#" PRIx64 "\n",
 				       range->start, range->start + range->bytes);
 	}
+	unhardened_format(&config->unhardened, text);
 	return g_string_free(text, false);
 }
 

@@ -4,6 +4,7 @@
 #define ZEBRAM_POOL_CONFIG_H
 
 #include "core/error.h"
+#include "pool/unhardened.h"
 #include "remapper/layout.h"
 
 #define CONFIG_PATH "/etc/zebram/host.conf"
@@ -17,6 +18,7 @@ struct config {
 	/* The pool is one or the other. */
 	uint64_t pool_bytes;
 	struct extent_list pool_ranges;
+	struct unhardened_policy unhardened;
 };
 
 /* What a command line puts in place of the file's settings. NULL leaves one as it is. */
@@ -25,19 +27,20 @@ struct config_changes {
 	char *size;
 	char **ranges;
 	gboolean virtual_rows;
+	char *unhardened;
 	bool accept; /* bind the map to this host as it is now, as naming a map does */
 };
 
 static inline bool config_has_changes(const struct config_changes *changes)
 {
 	return changes->map || changes->size || changes->ranges || changes->accept ||
-	       changes->virtual_rows;
+	       changes->virtual_rows || changes->unhardened;
 }
 
 /* Reads @path, or CONFIG_PATH for NULL, and loads its map. Refuses a changed host. */
 struct config *config_load(const char *path, GError **error);
 
-/* As config_load(). The file is not read if @changes leave nothing of it. */
+/* As config_load(). If @changes give a map and a pool, the file need not be there or be sound. */
 struct config *config_load_changed(const char *path, const struct config_changes *changes,
 				   GError **error);
 
@@ -48,6 +51,9 @@ struct config *config_load_changed(const char *path, const struct config_changes
 bool config_check_host(const struct config *config, GError **error);
 
 #define CONFIG_VIRTUAL_VERDICT "in virtual rows only (--virtual-rows)"
+
+/* Reads the policy from CONFIG_PATH without loading the map. No file means the defaults. */
+bool config_read_unhardened(struct unhardened_policy *policy, GError **error);
 
 /* The syntax alone: fills in a zeroed @config, but loads no map. */
 bool config_parse(const char *title, const char *text, struct config *config, GError **error);

@@ -37,6 +37,16 @@ def test_written_settings_read_back(config, read):
     assert read()["pool_ranges"] == [[4 * GIB, GIB], [6 * GIB, GIB]]
 
 
+def test_the_policy_outlives_a_new_map_and_pool(config, read, path):
+    assert read(GOOD)["unhardened"] == "allow"
+    config("--unhardened", "fence")
+    path.write_text(path.read_text() + "unhardened-guard-rows = 2\nunhardened-throttle = yes\n")
+    config("--map", MAP, "--size", "2G")
+    assert read()["unhardened"] == "fence"
+    assert "unhardened-guard-rows = 2\nunhardened-throttle = yes\n" in path.read_text()
+    assert "allow, refuse or fence" in config("--unhardened", "no", status=2).stderr
+
+
 def test_a_change_keeps_other_settings_and_the_old_file(config, read, path):
     path.write_text("# my notes\n" + GOOD)
     config("--range", "4G-6G")

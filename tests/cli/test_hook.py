@@ -58,7 +58,7 @@ EDITS = {
     "guard device": ("<shmem .*</shmem>", ""),
     "does not match": ("4096</size>", "2048</size>"),
     "fw_cfg": ("<sysinfo .*</sysinfo>", ""),
-    "renamed or cloned": ("/run/zebram/vm/", "/run/zebram/vm/0"),
+    "harden' again": ("/run/zebram/vm/", "/run/zebram/vm/0"),
     "upgrade zebram": ('version="1"', 'version="2"'),
 }
 
@@ -72,10 +72,17 @@ def test_the_filters_rules_are_enforced(hook, hardened, cause):
     assert hook("reconnect", edited).stderr == ""
 
 
-def test_a_clone_starts_once_hardened_again(zebram, hook, hardened):
-    clone = hardened.replace(">web<", ">copy<")
+@pytest.mark.parametrize("option", ["--throttle", "--strict", "--swap=host", "--policy=none"])
+def test_a_clone_starts_once_hardened_again(zebram, hook, option):
+    clone = zebram("harden", option, stdin=PLAIN).stdout.replace(">web<", ">copy<")
     assert "renamed or cloned" in hook("prepare", clone, name="copy", status=1).stderr
     hook("prepare", zebram("harden", stdin=clone).stdout, name="copy")
+
+
+def test_an_ordinary_clone_starts_as_it_is(zebram, hook, hardened):
+    clone = hardened.replace(">web<", ">copy<")
+    hook("prepare", clone, name="copy")
+    assert zebram("harden", stdin=clone).stdout != clone
 
 
 class Stub:
@@ -153,6 +160,29 @@ def test_a_broken_zebram_does_not_stop_a_vm_that_was_once_hardened(stub, fault):
 def test_a_broken_zebram_stops_a_hardened_vm_unless_it_is_running(stub, hardened, fault):
     stub.install(BROKEN[fault])
     assert stub.failures(hardened) == OPERATIONS
+
+
+POLICIES = {
+    "unhardened = fence": True,
+    "UNHARDENED='Refuse' # why": True,
+    "unhardened = alow": True,
+    "unhardened = allow": False,
+    'unhardened="Allow"  # for now': False,
+    "# unhardened = fence": False,
+    "unhardened-guard-rows = 2": False,
+}
+
+
+@pytest.mark.parametrize("line", POLICIES)
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r")])
+def test_a_policy_fails_closed_when_zebram_is_broken_or_missing(stub, line, encoding, end):
+    stub.put("etc/zebram/host.conf")
+    text = f"{line}{end}version = 1{end}"
+    (stub.root / "etc/zebram/host.conf").write_bytes(text.encode(encoding))
+    assert bool(stub.run("prepare", PLAIN).returncode) == POLICIES[line]
+    stub.install("exit 1")
+    assert bool(stub.run("start", PLAIN).returncode) == POLICIES[line]
+    assert stub.run("reconnect", PLAIN).returncode == 0
 
 
 def test_a_missing_zebram_is_left_to_the_manifest(stub, hardened):

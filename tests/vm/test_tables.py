@@ -139,7 +139,7 @@ def test_it_needs_no_domain_and_the_audit_knows_policy_none(rig, hardened):
     other = hardened("plain", "--undo")
     rig.virsh("start --paused plain")
     assert not audit(other)["hardened"]
-    text = rig.run("zebram audit").stdout
+    text = rig.run("zebram audit", check=False).stdout
     assert "plain: not hardened" in text and "rowless: hardened with --policy none" in text
     status = rig.json("zebram status --json")
     assert (status["unprotected"], status["policy_none"]) == (["plain", "rowless"], ["rowless"])

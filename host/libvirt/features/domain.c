@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The VM's share of the pool, mounted over the directory in which QEMU will open its RAM. */
+#include <libgen.h>
 #include <sys/stat.h>
 
 #include "core/file.h"
+#include "cover/adopted.h"
 #include "libvirt/affinity.h"
 #include "libvirt/feature.h"
 #include "libvirt/paths.h"
@@ -29,13 +31,17 @@ static bool submit(const struct vm *vm, const char *manifest, bool with_preferen
 	if (!blocks)
 		return false;
 	for (unsigned int i = 0; i < blocks->len; i++) {
-		const struct memory_block *block = &g_array_index(blocks, struct memory_block, i);
+		struct memory_block *block = &g_array_index(blocks, struct memory_block, i);
 		struct affinity place;
 
 		if (!affinity_of(vm, block, i, AFFINITY_SYSFS, &place, error))
 			return false;
 		if (!place.required && !with_preferences)
 			place.node = ZEBRAM_ANY_NODE;
+		if (vm->adopted) {
+			g_free(block->file);
+			block->file = g_strdup_printf(ADOPTED_RAM_FILE, i);
+		}
 		files[request.nr_files++] = (struct domain_file){ block->file, block->bytes,
 								  place.node, ZEBRAM_REGION_GUEST };
 	}
@@ -59,19 +65,26 @@ bool vm_rehearse_domain(const struct vm *vm, GError **error)
 
 static bool mount_files(const struct vm *vm, GError **error)
 {
-	g_autofree char *directory =
-		ramdir_find(RAMDIR_QEMU_CONF, xml_get_number(vm->root, "id"), vm->name, error);
+	g_autofree char *directory = NULL, *mount_point = NULL;
 	struct stat owner;
 
+	if (vm->adopted)
+		directory = home_find(vm, error);
+	else
+		directory = ramdir_find(RAMDIR_QEMU_CONF, xml_get_number(vm->root, "id"), vm->name,
+					error);
 	if (!directory)
 		return false;
 	/* libvirt has given the directory to the user that this QEMU will run as. */
 	if (stat(directory, &owner))
 		return file_failed(directory, "start the VM again", error);
+	mount_point = g_build_filename(directory, vm->adopted ? ADOPTED_FOLDER : NULL, NULL);
 	/* The path holds the VM's id, which libvirt has forgotten by the time it is released. */
-	if (symlink(directory, vm->names.files))
+	if (symlink(mount_point, vm->names.files))
 		return file_failed(vm->names.files, "make room in /run", error);
-	return domain_mount(vm->names.domain, directory, owner.st_uid, owner.st_gid, error);
+	if (vm->adopted && mkdir(mount_point, 0700))
+		return file_failed(mount_point, "remove what is there", error);
+	return domain_mount(vm->names.domain, mount_point, owner.st_uid, owner.st_gid, error);
 }
 
 static bool unmount_files(const struct vm_names *names, GError **error)
@@ -82,8 +95,9 @@ static bool unmount_files(const struct vm_names *names, GError **error)
 		return true;
 	if (!domain_unmount(directory, error))
 		return false;
-	/* Our mount has kept libvirt from doing this. */
-	(void)rmdir(directory);
+	/* Our mount has kept libvirt from removing the directory, or the HOME that it is in. */
+	if (!rmdir(directory) && g_str_has_suffix(directory, "/" ADOPTED_FOLDER))
+		(void)rmdir(dirname(directory));
 	return file_remove(names->files, error);
 }
 

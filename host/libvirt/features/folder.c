@@ -3,15 +3,19 @@
 #include "core/file.h"
 #include "libvirt/feature.h"
 
-/* The folder is named after the VM. We say so before each feature finds its own path wrong. */
+/*
+ * The paths in a VM's XML come from the name that it was hardened with. If that has changed,
+ * the library in QEMU still finds the VM's own manifest and guard device. It does not know the
+ * paths of the other features, and a VM without a domain does not use it.
+ */
 static bool folder_verify(const struct vm *vm, GError **error)
 {
-	xmlNode *entry = xml_find(vm->root, "sysinfo/entry[@name='" MANIFEST_FW_CFG_NAME "']");
-	g_autofree char *file = xml_get(entry, "file");
-
-	if (file && !g_str_has_prefix(file, vm->names.folder))
-		return refuse(error, "it was renamed or cloned after hardening; " VM_HARDEN_AGAIN);
-	return true;
+	if (g_str_equal(vm_names_in_xml(vm).key, vm->names.key))
+		return true;
+	if (vm_has_rows(vm) && !features_need_gate(vm) && !vm->settings.patched_qemu &&
+	    vm->settings.swap != VM_SWAP_HOST)
+		return true;
+	return refuse(error, "it was renamed or cloned after hardening; " VM_HARDEN_AGAIN);
 }
 
 static bool folder_start(const struct vm *vm, GError **error)

@@ -7,6 +7,9 @@
  * so QEMU waits there for the keeper, a child of the hook. The second, the pass, is a
  * directory until the keeper's work is done. If the keeper fails or dies, QEMU cannot load
  * it and exits.
+ *
+ * An adopted VM has no such entries. There the library in QEMU waits at a FIFO in its HOME,
+ * to which our gate is a link, and goes on only if it reads the keeper's consent.
  */
 #include <fcntl.h>
 #include <stdlib.h>
@@ -15,7 +18,9 @@
 #include <unistd.h>
 
 #include "core/file.h"
+#include "cover/adopted.h"
 #include "libvirt/feature.h"
+#include "libvirt/paths.h"
 #include "libvirt/journal.h"
 #include "libvirt/qemu.h"
 
@@ -47,6 +52,8 @@ static bool gate_verify(const struct vm *vm, GError **error)
 {
 	g_autoptr(GPtrArray) entries = xml_select(vm->root, OUR_ENTRIES);
 
+	if (vm->adopted)
+		return true;
 	if (entries->len == 2 && reads(entries->pdata[0], vm->names.gate) &&
 	    reads(entries->pdata[1], vm->names.pass))
 		return true;
@@ -87,37 +94,71 @@ static bool runs_qemu(pid_t pid, const char *gate)
  * The QEMU that waits at the gate, or 0 if the start has ended, which a blocking open() would
  * miss. An earlier reader is libvirt, which opens the gate while it changes its owner.
  */
-static pid_t wait_for_qemu(const struct vm *vm, ino_t inode)
+static pid_t wait_for_qemu(const struct vm *vm, ino_t inode, int *gate)
 {
-	const char *gate = vm->names.gate;
 	struct stat now;
 	pid_t qemu = 0;
 
-	while (!stat(gate, &now) && now.st_ino == inode) {
+	while (!stat(vm->names.gate, &now) && now.st_ino == inode) {
 		if (!qemu)
 			qemu = qemu_pid(vm->name);
-		/* Left open: QEMU reads until we exit. */
-		if (runs_qemu(qemu, gate) && open(gate, O_WRONLY | O_NONBLOCK | O_CLOEXEC) >= 0)
+		if (qemu && (vm->adopted || runs_qemu(qemu, vm->names.gate)))
+			*gate = open(vm->names.gate, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+		if (*gate >= 0)
 			return qemu;
 		g_usleep(POLL_MICROSECONDS);
 	}
 	return 0;
 }
 
-static bool admit(const struct vm *vm, pid_t qemu, GError **error)
+static bool admit(const struct vm *vm, pid_t qemu, int gate, GError **error)
 {
-	return features_launched(vm, qemu, error) && file_remove(vm->names.pass, error) &&
-	       file_replace(vm->names.pass, "1", 1, error);
+	const char consent = ADOPTED_PASS;
+
+	if (!features_launched(vm, qemu, error))
+		return false;
+	if (!vm->adopted)
+		return file_remove(vm->names.pass, error) &&
+		       file_replace(vm->names.pass, "1", 1, error);
+	if (write(gate, &consent, 1) != 1)
+		return file_failed(vm->names.gate, "start the VM again", error);
+	return true;
 }
 
-static G_NORETURN void keep(const struct vm *vm, ino_t gate)
+/* The gate stays open until we exit, and QEMU reads until then. */
+static G_NORETURN void keep(const struct vm *vm, ino_t inode)
 {
-	pid_t qemu = wait_for_qemu(vm, gate);
 	g_autoptr(GError) error = NULL;
+	int gate = -1;
+	pid_t qemu = wait_for_qemu(vm, inode, &gate);
 
-	if (qemu && !admit(vm, qemu, &error))
+	if (qemu && !admit(vm, qemu, gate, &error))
 		syslog(LOG_ERR, "VM '%s': %s", vm->name, error->message);
 	_exit(error ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+static bool make_gate_in_home(const struct vm *vm, GError **error)
+{
+	g_autofree char *home = home_find(vm, error);
+	g_autofree char *fifo = NULL;
+	struct stat owner;
+
+	if (!home)
+		return false;
+	fifo = g_build_filename(home, ADOPTED_GATE, NULL);
+	if (symlink(fifo, vm->names.gate) || mkfifo(fifo, 0600) || stat(home, &owner) ||
+	    lchown(fifo, owner.st_uid, owner.st_gid))
+		return file_failed(fifo, "remove what is there", error);
+	return true;
+}
+
+static bool make_gate(const struct vm *vm, GError **error)
+{
+	if (vm->adopted)
+		return make_gate_in_home(vm, error);
+	if (mkdir(vm->names.pass, 0755) || mkfifo(vm->names.gate, 0600))
+		return file_failed(vm->names.folder, "make room in /run", error);
+	return true;
 }
 
 static bool gate_start(const struct vm *vm, GError **error)
@@ -125,9 +166,10 @@ static bool gate_start(const struct vm *vm, GError **error)
 	struct stat gate;
 	pid_t keeper;
 
-	if (mkdir(vm->names.pass, 0755) || mkfifo(vm->names.gate, 0600) ||
-	    stat(vm->names.gate, &gate))
-		return file_failed(vm->names.folder, "make room in /run", error);
+	if (!make_gate(vm, error))
+		return false;
+	if (stat(vm->names.gate, &gate))
+		return file_failed(vm->names.gate, "start the VM again", error);
 	keeper = fork_from_hook(error);
 	if (!keeper)
 		keep(vm, gate.st_ino);
@@ -136,6 +178,10 @@ static bool gate_start(const struct vm *vm, GError **error)
 
 static bool gate_stop(const struct vm_names *names, GError **error)
 {
+	g_autofree char *fifo = g_file_read_link(names->gate, NULL);
+
+	if (fifo && !file_remove(fifo, error))
+		return false;
 	return file_remove(names->gate, error) && file_remove(names->pass, error);
 }
 

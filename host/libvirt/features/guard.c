@@ -16,7 +16,8 @@ xmlNode *guard_device(const struct vm *vm)
 	return xml_find(vm->root, OUR_DEVICES);
 }
 
-uint64_t guard_bytes(const struct vm *vm)
+/* The guard memory that the VM was hardened with, which gave its device its size. */
+static uint64_t recorded_bytes(const struct vm *vm)
 {
 	xmlNode *size = vm->metadata ? xml_find(vm->metadata, "zebram:guard") : NULL;
 	uint64_t bytes;
@@ -29,13 +30,38 @@ static bool guard_wanted(const struct vm *vm)
 	return vm->settings.swap == VM_SWAP_GUEST;
 }
 
-static void add_size(xmlNode *parent, const char *name, uint64_t bytes)
+/*
+ * Guard memory follows the VM's size as far as its device has room. The guest must find the same
+ * amount after a migration, so it does not where RAM can change while the VM runs, or where the
+ * XML was hardened without that promise.
+ */
+uint64_t guard_bytes(const struct vm *vm)
+{
+	uint64_t recorded = recorded_bytes(vm), ram;
+
+	if (!xml_find(vm->root,
+		      "self::*[not(maxMemory)]/" VM_METADATA_PATH "/zebram:guard[@follows]"))
+		return recorded;
+	if (!memory_total(vm, &ram, NULL))
+		return recorded;
+	return MIN(ram, domain_guard_file_bytes(recorded));
+}
+
+bool guard_is_current(const struct vm *vm)
+{
+	uint64_t ram;
+
+	return !guard_device(vm) || (memory_total(vm, &ram, NULL) && recorded_bytes(vm) == ram);
+}
+
+static xmlNode *add_size(xmlNode *parent, const char *name, uint64_t bytes)
 {
 	g_autofree char *text = g_strdup_printf("%" PRIu64, bytes / MIB);
 	xmlNode *size = xml_append(parent, name);
 
 	xml_set(size, "unit", "M");
 	xml_set(size, NULL, text);
+	return size;
 }
 
 static bool guard_add(struct vm *vm, const struct vm *old, GError **error)
@@ -47,7 +73,7 @@ static bool guard_add(struct vm *vm, const struct vm *old, GError **error)
 	/* Every map has as much guard as safe memory, so this size can migrate to any host. */
 	if (!memory_total(vm, &safe_bytes, error))
 		return false;
-	add_size(vm->metadata, "guard", safe_bytes);
+	xml_set(add_size(vm->metadata, "guard", safe_bytes), "follows", "memory");
 
 	devices = journal_open(vm->journal, vm->root, "devices", NULL, NULL);
 	device = journal_add(vm->journal, devices, "shmem", "name", vm->names.domain);
@@ -65,9 +91,9 @@ static bool is_intact(const struct vm *vm, xmlNode *device)
 	xmlNode *size = xml_find(device, "self::*[model/@type='ivshmem-plain'][not(server)]/size");
 	uint64_t bytes;
 
-	return g_str_equal(name, vm->names.domain) && guard_bytes(vm) && size &&
+	return g_str_equal(name, vm_names_in_xml(vm).domain) && recorded_bytes(vm) && size &&
 	       memory_size(size, NULL, &bytes, NULL) &&
-	       bytes == domain_guard_file_bytes(guard_bytes(vm));
+	       bytes == domain_guard_file_bytes(recorded_bytes(vm));
 }
 
 static bool guard_verify(const struct vm *vm, GError **error)

@@ -28,7 +28,9 @@ static bool manifest_verify(const struct vm *vm, GError **error)
 	g_autoptr(GPtrArray) entries = xml_select(vm->root, OUR_ENTRIES);
 	g_autofree char *file = xml_get(xml_find(vm->root, OUR_ENTRIES), "file");
 
-	if (entries->len == 1 && !g_strcmp0(file, vm->names.manifest))
+	if (vm->adopted)
+		return true;
+	if (entries->len == 1 && !g_strcmp0(file, vm_names_in_xml(vm).manifest))
 		return true;
 	return refuse(error,
 		      "it needs one fw_cfg entry " MANIFEST_FW_CFG_NAME "; " VM_HARDEN_AGAIN);
@@ -46,19 +48,36 @@ char *manifest_of(const struct vm *vm, GError **error)
 	return manifest_text(path, guard_bytes(vm));
 }
 
+/*
+ * libvirt changes the owner of the path in the XML, and fails if there is nothing. For a renamed
+ * VM we make a directory, which can serve no QEMU. It stays, since any clone may be about to start.
+ */
+static bool provide_former_path(const struct vm *vm, GError **error)
+{
+	struct vm_names former = vm_names_in_xml(vm);
+
+	if (g_str_equal(former.key, vm->names.key))
+		return true;
+	if (g_file_test(former.manifest, G_FILE_TEST_EXISTS))
+		return true;
+	if (g_mkdir_with_parents(former.manifest, 0755))
+		return file_failed(former.manifest, "make room in /run", error);
+	return true;
+}
+
 static bool manifest_start(const struct vm *vm, GError **error)
 {
 	g_autofree char *served = g_build_filename(vm->names.files, ZEBRAM_MANIFEST_FILE, NULL);
 	g_autofree char *empty = manifest_text("", 0);
 
 	/* In place: a temporary file would be one more thing that a killed hook leaves behind. */
-	if (!vm_has_rows(vm))
+	if (!vm_has_rows(vm) || vm->adopted)
 		return g_file_set_contents_full(vm->names.manifest, empty, -1,
 						G_FILE_SET_CONTENTS_NONE, 0644, error);
 	/* zebramfs lets only a covered QEMU read its copy, so no other gets to run the guest. */
 	if (symlink(served, vm->names.manifest))
 		return file_failed(vm->names.manifest, "make room in /run", error);
-	return true;
+	return provide_former_path(vm, error);
 }
 
 static bool manifest_stop(const struct vm_names *names, GError **error)

@@ -55,16 +55,22 @@ class Run:
 
 @contextmanager
 def modelled_host(
-    kernel: str, options: DramOptions, host_map: str, pool: str = "", firmware: str = FIRMWARES[0]
+    kernel: str,
+    options: DramOptions,
+    host_map: str,
+    pool: str = "",
+    firmware: str = FIRMWARES[0],
+    packages: Sequence[str] = (),
 ) -> Iterator[tuple[Host, Dram]]:
     """A host that is set up with `host_map`, on the model's DRAM, for guests with `firmware`."""
     with Dram(options) as dram:
         machine = HostOptions(
             kernel=kernel, plugins=[dram.plugin], modules=[KVM_ROOTS], time_limit=_TIME_LIMIT
         )
+        machine = replace(machine, packages=packages)
         if firmware == "ovmf":
             # The stock emulator aborts when OVMF runs nested. The host's own QEMU stays stock.
-            machine = replace(machine, packages=["ovmf"], qemu=patched_qemu())
+            machine = replace(machine, packages=sorted({*packages, "ovmf"}), qemu=patched_qemu())
             machine = replace(machine, memory=_OVMF_HOST_MEMORY)
             pool = pool or _OVMF_POOL
         progress("booting an emulated host with KVM, libvirt and a DRAM fault model")
