@@ -171,6 +171,15 @@ DEFINE_COMMAND(cmd_map_import, .name = "map import", .arguments = "[FILE]",
 
 #define ADDRESSES_LIMIT (256 * MIB)
 
+/* Tools pad hexadecimal addresses with zeros, and one that ends in B or E would pass for a size. */
+static bool looks_hexadecimal(const char *word)
+{
+	if (word[0] == '0' && g_ascii_isdigit(word[1]))
+		return true;
+	return !word[strspn(word, G_CSET_DIGITS "abcdefABCDEF")] &&
+	       word[strspn(word, G_CSET_DIGITS)];
+}
+
 static bool read_address(const struct map *map, char *line, GArray *addresses, GError **error)
 {
 	uint64_t address, dram;
@@ -178,6 +187,11 @@ static bool read_address(const struct map *map, char *line, GArray *addresses, G
 	line = g_strstrip(strsep(&line, "#"));
 	if (!*line)
 		return true;
+	if (looks_hexadecimal(line))
+		return bad_input(
+			error,
+			"'%.40s' is not an address in plain decimal, and may be hexadecimal; put 0x before it, or write it in decimal without leading zeros",
+			line);
 	if (!size_parse("", line, &address, NULL))
 		return bad_input(
 			error, "'%.40s' is not an address; give one a line, in decimal or with 0x",

@@ -13,6 +13,8 @@
 #include "remapper/formats/reader.h"
 
 #define WINDOW_BITS 30
+/* json-c takes up to 800 bytes for a value. A real configuration has about a hundred. */
+#define MOST_VALUES 8192
 
 bool blacksmith_recognize(const char *text)
 {
@@ -50,6 +52,20 @@ static unsigned int line_of_key(const char *text, const char *name)
 	if (!place)
 		place = strrchr(text, '}');
 	return reader_line_at(text, place ?: text);
+}
+
+/* Every value but the outermost comes after one of these characters. */
+static int check_size(const char *text, struct remap_error *error)
+{
+	unsigned int values = 0;
+
+	for (const char *at = text; (at = strpbrk(at, "[{,")); at++)
+		if (++values > MOST_VALUES)
+			return remap_fail_at(
+				error, reader_line_at(text, at),
+				"more values than the limit of %d; check that it is a Blacksmith configuration",
+				MOST_VALUES);
+	return 0;
 }
 
 static int add_bit(json_object *number, uint64_t *mask, struct remap_error *error)
@@ -131,6 +147,10 @@ int blacksmith_read(struct map *map, char *text, struct remap_error *error)
 	if (!tokener)
 		return remap_fail(error, ENOMEM, "out of memory");
 	blank_comments(text);
+	if (check_size(text, error)) {
+		json_tokener_free(tokener);
+		return -EINVAL;
+	}
 	config = json_tokener_parse_ex(tokener, text, (int)strlen(text) + 1);
 	rest = text + min_u64(json_tokener_get_parse_end(tokener), strlen(text));
 	if (!json_object_is_type(config, json_type_object) || *reader_skip(rest))

@@ -21,6 +21,7 @@
 
 /* No bank has fewer than 256 rows. */
 #define LEAST_ROW_BITS 8
+#define ANY_TOOL "a timing tool"
 
 struct listing {
 	const char *tool;
@@ -131,6 +132,15 @@ static int read_line(struct map *map, struct listing *listing, char *line, unsig
 	return reader_add_mask(map, MAP_BANK, mask, number, error);
 }
 
+/* A row is one run of bits above those of a page. Bank functions can be as long, but are not that. */
+static bool is_row_mask(uint64_t mask)
+{
+	uint64_t lowest = mask & -mask;
+
+	return __builtin_popcountll(mask) >= LEAST_ROW_BITS && lowest >= BIT(MAP_FRAME_BITS) &&
+	       !((mask + lowest) & mask);
+}
+
 static int take_row_mask(struct map *map, struct remap_error *error)
 {
 	struct map_function *bank = &map->functions[MAP_BANK];
@@ -138,8 +148,6 @@ static int take_row_mask(struct map *map, struct remap_error *error)
 	unsigned int line = map->lines[MAP_BANK][bank->bits - 1];
 	int err = 0;
 
-	if (__builtin_popcountll(mask) < LEAST_ROW_BITS)
-		return 0;
 	bank->masks[--bank->bits] = 0;
 	for (; mask && !err; mask &= mask - 1)
 		err = reader_add_mask(map, MAP_ROW, mask & -mask, line, error);
@@ -148,7 +156,8 @@ static int take_row_mask(struct map *map, struct remap_error *error)
 
 int masks_read(struct map *map, char *text, struct remap_error *error)
 {
-	struct listing listing = { .tool = "a timing tool", .least_correct = 100 };
+	struct listing listing = { .tool = ANY_TOOL, .least_correct = 100 };
+	const struct map_function *bank = &map->functions[MAP_BANK];
 	unsigned int number = 0;
 
 	for (char *line; (line = reader_line(&text, &number));) {
@@ -160,6 +169,10 @@ int masks_read(struct map *map, char *text, struct remap_error *error)
 	if (!map->functions[MAP_BANK].bits)
 		return remap_fail_at(error, number,
 				     "there are no bank functions; give the tool's whole output");
+	if (listing.ends_in_mask && !is_row_mask(bank->masks[bank->bits - 1])) {
+		listing.ends_in_mask = false;
+		listing.tool = ANY_TOOL;
+	}
 	snprintf(map->source, sizeof(map->source), "the output of %s", listing.tool);
 	snprintf(map->confidence, sizeof(map->confidence),
 		 listing.least_correct < 100

@@ -18,9 +18,9 @@ static const struct format {
 	bool (*recognize)(const char *text);
 	int (*read)(struct map *map, char *text, struct remap_error *error);
 } formats[] = {
-	{ profile_recognize, profile_read },
-	{ msys_recognize, msys_read },
-	{ blacksmith_recognize, blacksmith_read },
+	{ profile_recognize, profile_read },	   { msys_recognize, msys_read },
+	{ blacksmith_recognize, blacksmith_read }, { msys_2016_recognize, msys_2016_read },
+	{ dramdig_recognize, dramdig_read },	   { amdre_recognize, amdre_read },
 	{ masks_recognize, masks_read },
 };
 
@@ -29,6 +29,27 @@ const char *reader_skip(const char *text)
 	while (*text == '#' || isspace((unsigned char)*text))
 		text += *text == '#' ? strcspn(text, "\n") : 1;
 	return text;
+}
+
+const char *reader_after_words(const char *text, const char *words)
+{
+	for (; *text && *text != '\n' && *text != '#'; text++) {
+		const char *at = text, *word = words;
+
+		for (; *word && tolower((unsigned char)*at) == *word; word++)
+			at += 1 + strspn(at + 1, BLANKS);
+		if (!*word)
+			return at;
+	}
+	return NULL;
+}
+
+bool reader_has_words(const char *text, const char *words)
+{
+	for (; *text; text = reader_skip(text + strcspn(text, "\n")))
+		if (reader_after_words(text, words))
+			return true;
+	return false;
 }
 
 char *reader_trim(char *text)
@@ -144,7 +165,7 @@ static int read_any(struct map *map, char *text, struct remap_error *error)
 			return formats[i].read(map, text, error);
 	return remap_fail(
 		error, EINVAL,
-		"not a map; give a profile (it starts with '%s %d'), a .msys file, a Blacksmith configuration, or the output of TRRespass, DRAMA, DARE or rhoHammer",
+		"not a map; give a profile (it starts with '%s %d'), a .msys file, a Blacksmith configuration, or the output of TRRespass, DRAMA, DRAMDig, AMDRE, DARE or rhoHammer",
 		PROFILE_MAGIC, PROFILE_VERSION);
 }
 

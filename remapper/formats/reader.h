@@ -16,6 +16,12 @@ bool msys_recognize(const char *text);
 int msys_read(struct map *map, char *text, struct remap_error *error);
 bool blacksmith_recognize(const char *text);
 int blacksmith_read(struct map *map, char *text, struct remap_error *error);
+bool msys_2016_recognize(const char *text);
+int msys_2016_read(struct map *map, char *text, struct remap_error *error);
+bool dramdig_recognize(const char *text);
+int dramdig_read(struct map *map, char *text, struct remap_error *error);
+bool amdre_recognize(const char *text);
+int amdre_read(struct map *map, char *text, struct remap_error *error);
 bool masks_recognize(const char *text);
 int masks_read(struct map *map, char *text, struct remap_error *error);
 
@@ -36,6 +42,15 @@ int reader_add_mask(struct map *map, enum map_field field, uint64_t mask, unsign
 
 /* The first character that is neither white space nor in a comment. */
 const char *reader_skip(const char *text);
+
+/*
+ * What follows @words on the first line of @text, or NULL. @words is in lower case and has no
+ * blanks, so that neither the case nor the spacing of the text matters.
+ */
+const char *reader_after_words(const char *text, const char *words);
+
+/* Whether any line has @words outside a comment. */
+bool reader_has_words(const char *text, const char *words);
 
 /* Cuts the white space off both ends, in place. */
 char *reader_trim(char *text);

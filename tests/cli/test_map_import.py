@@ -8,6 +8,8 @@ import pytest
 FUNCTIONS = [(6, 13), (14, 18), (15, 19), (16, 20), (17, 21)]
 MASKS = [sum(1 << bit for bit in bits) for bits in FUNCTIONS]
 ROWS = "18-35"
+DEBUG = " DEBUG     2025-03-04 05:06:07:"
+INFO = "\x1b[32m INFO \x1b[0m     2025-03-04 05:06:07:"
 OUTPUTS = {
     "drama": "reduced to 5 functions\nBits: 2, sz=5\n"
     + "".join(f"{a} {b}  (Correct: 87%)\n" for a, b in FUNCTIONS)
@@ -18,6 +20,14 @@ OUTPUTS = {
     "rhohammer": "=== BANK bits ===\n6, 13, 14, 15\n=== The 5 bank function ===\n"
     + "".join(f"( {a}, {b} )\n" for a, b in FUNCTIONS)
     + "[+] done!\n",
+    "dramdig": "32 banks\n12 piles\n=== bank addr funs (5): ===\n"
+    + "".join(f"{a}, {b}, \n" for a, b in FUNCTIONS)
+    + f" === row bits: (18) ===\n{', '.join(map(str, range(18, 36)))}, \n"
+    + " === column bits: (13)===\n0, 1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 12, 13, \n93 seconds\n",
+    "amdre": f"{DEBUG} Found 2 non-unified address functions:\n"
+    + f"{DEBUG} \t0xcc000\n{DEBUG} \t0x2040\n"
+    + f"{INFO} Found 5 address functions.\n"
+    + "".join(f"{INFO} Address Function: {mask:#x} seems to be valid.\n" for mask in MASKS),
     "trrespass": "".join(f"{mask:#x}\n" for mask in MASKS) + "0xffffc0000\n",
     "blacksmith": json.dumps(
         {
@@ -27,6 +37,7 @@ OUTPUTS = {
         }
     ).replace(', "', ',\n"'),
 }
+OLD_MSYS = "cntrl intel_ivy\nroute x86_generic\nremap r3x0\nroute_opts 1,0xe0000000,4294967296\n"
 TABLE = "zebram-map 1\nrun 1M 24K 10-19\nrun 0x200000 12K 5 1\nrun 3M 12K 5 1\n"
 
 
@@ -43,7 +54,7 @@ def functions(zebram, *args, **options):
 def test_every_tool_gives_the_known_map_however_saved(zebram, file, tool):
     known = functions(zebram, "show", "skylake-1ch-2rank")
     text = OUTPUTS[tool]
-    rows = [] if tool == "trrespass" else ["--row-bits", ROWS]
+    rows = [] if tool in ("trrespass", "dramdig") else ["--row-bits", ROWS]
     for content in (
         text.encode(),
         f"```text\n{text}\n```\n".encode(),
@@ -56,6 +67,50 @@ def test_every_tool_gives_the_known_map_however_saved(zebram, file, tool):
     assert functions(zebram, "show", f"{file},row={ROWS}") == known
     profile = zebram("map", "import", *rows, stdin=text).stdout
     assert functions(zebram, "show", "-", stdin=profile) == known
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (OLD_MSYS, "map:intel:ivyhaswell:pcibase=3584m:tom=4g;remap:rasxor:bit=3:mask=1"),
+        (
+            "rank\ndimm\nroute_opts 3, 2147483648, 8589934592\nremap r3x210\n"
+            "route x86_generic\ncntrl intel_sandy",
+            "map:intel:sandy:2dimm:2rank:pcibase=2g:tom=8176m;remap:rasxor:bit=3:mask=7",
+        ),
+        (
+            "cntrl intel_haswell\nchan\nroute x86_generic\nroute_opts 2,3G,8G\nremap r3x21",
+            "map:intel:ivyhaswell:2chan;remap:rasxor:bit=3:mask=6",
+        ),
+        ("cntrl naive_ddr3\nroute passthru\nroute_opts 1,3G,8G\nremap none", "map:naive:ddr3"),
+        ("cntrl naive_ddr4", "map:naive:ddr4"),
+    ],
+    ids=range(5),
+)
+def test_the_msys_of_2016_means_what_todays_does_however_saved(zebram, old, new):
+    expected = zebram("map", "import", stdin=new.encode()).stdout
+    for content in (
+        old.encode(),
+        old.upper().replace("\n", "\r\n").encode("utf-16"),
+        ("# mine\n" + old.replace(" ", " \t").replace("\n", " # chan\n\n ")).encode("utf-8-sig"),
+    ):
+        assert zebram("map", "import", stdin=content).stdout == expected
+
+
+@pytest.mark.parametrize("last", [0x3FC0, 0x1FFFC0040, 0x155556000])
+def test_a_long_last_function_is_not_taken_for_the_row(zebram, last):
+    masks = [*MASKS[1:], last]
+    text = "".join(f"{mask:#x}\n" for mask in masks)
+    assert functions(zebram, "import", "--row-bits", ROWS, stdin=text)["bank"] == masks
+    assert "no row bits" in zebram("map", "import", stdin=text, status=2).stderr
+
+
+@pytest.mark.parametrize("address", ["0000000000200000", "010", "2000b", "00ff0000"])
+def test_an_address_that_may_be_hexadecimal_is_not_guessed(zebram, address):
+    decode = ("map", "decode", "--map", "skylake-1ch-2rank")
+    done = zebram(*decode, stdin=f"0\n{address}", status=2)
+    assert f":2: '{address}'" in done.stderr and "0x" in done.stderr and not done.stdout
+    assert f"\n{int(address, 16):#x}," in zebram(*decode, stdin=f"0x{address}").stdout
 
 
 def test_reads_real_files(zebram, outside_data):
@@ -106,6 +161,17 @@ def test_warns_of_row_bits_in_another_order(zebram):
         (OUTPUTS["blacksmith"].replace("[15, 19]", "[15, 99]"), None, 3, "99 is not an address"),
         (OUTPUTS["blacksmith"].replace("col_bits", "columns"), None, 3, "no list of col_bits"),
         (OUTPUTS["blacksmith"][:-3], None, 3, "bad JSON"),
+        (OUTPUTS["dramdig"].replace("15, 19, \n", ""), None, 3, "5 bits of the bank are announced"),
+        (OUTPUTS["dramdig"].replace("34, 35, ", ""), None, 9, "but 16 follow"),
+        (OUTPUTS["dramdig"] * 2, None, 16, "a second result"),
+        (OUTPUTS["amdre"] * 2, ROWS, 10, "a second result"),
+        (OUTPUTS["amdre"].replace("be valid", "be invalid"), ROWS, 9, "no function"),
+        (OUTPUTS["amdre"].replace("0x88000 seems to be ", "0x88000 is in"), ROWS, 9, "missing"),
+        (OLD_MSYS.replace("ivy", "atom"), None, 1, "give intel_sandy"),
+        (OLD_MSYS.replace("1,0x", "0x"), None, 4, "route_opts takes"),
+        (OLD_MSYS.replace("route_opts", "#"), None, 2, "add route_opts"),
+        (OLD_MSYS + "chan 4", None, 5, "the key alone"),
+        (OLD_MSYS + "remap none", None, 5, "twice"),
         (TABLE + "run 3M 4K 0", None, 5, "before the last one ends"),
         (TABLE + "run 4M 2K 0-1", None, 5, "spans several rows"),
         (TABLE + "run 4M 4K 0-16000000", None, 5, "over the limit"),
