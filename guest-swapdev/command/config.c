@@ -8,6 +8,7 @@
 #include "config.h"
 #include "input/keyfile.h"
 #include "input/size.h"
+#include "profile.h"
 
 #define CONFIG_VERSION 1
 #define MAX_OVERCOMMIT 8
@@ -46,16 +47,18 @@ static bool parse_size(const char *text, uint64_t whole, uint64_t max, uint64_t 
 	return *bytes && *bytes <= max;
 }
 
-/* The module knows the profiles. This only keeps the name a plain word. */
+/* The module has the same table of profiles, and refuses the same ones. */
 static bool parse_profile(const char *text, char *name, size_t size)
 {
+	const struct zint_profile *profile;
 	size_t length = strlen(text);
 
 	if (!length || length >= size)
 		return false;
 	for (size_t i = 0; i <= length; i++)
 		name[i] = tolower((unsigned char)text[i]);
-	return strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789+,-_") == length;
+	profile = zint_profile_find(name);
+	return profile && zint_profile_is_safe(profile);
 }
 
 /* Returns NULL, or what to give in place of @text. */
@@ -68,7 +71,7 @@ static const char *parse(struct config *config, enum config_id id, const char *t
 	case KEY_PROFILE:
 		if (parse_profile(text, config->profile, sizeof(config->profile)))
 			return NULL;
-		return "a profile's name, such as default or paper";
+		return "the name of a profile that is fit for swap, such as default or paper";
 	case KEY_CACHE_SIZE:
 		if (parse_size(text, ram, ram / 2, &config->cache_bytes))
 			return NULL;

@@ -8,7 +8,7 @@ swap_mtrr = declare_dependency(sources: files('mtrr.c', 'util.c'),
 
 executable('zebram-swap', 'config.c', 'device.c', 'main.c', 'mtrr.c', 'status.c', 'swap.c',
   c_args: '-DCONFIG_FILE="@0@"'.format(swap_config_dir / 'swap.conf'),
-  dependencies: [json_c, swap_manifest],
+  dependencies: [integrity_dep, json_c, swap_manifest],
   install: true, install_dir: get_option('sbindir'))
 
 install_data('swap.conf', install_dir: swap_config_dir)

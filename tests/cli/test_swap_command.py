@@ -175,6 +175,8 @@ def test_files_saved_another_way_mean_the_same(vm, way):
         "priority=32768",
         "swappiness=",
         "profile=a b",
+        "profile=fastest",
+        "profile=secded",
         "colour=blue",
     ],
 )
@@ -183,6 +185,11 @@ def test_a_bad_setting_is_named(vm, setting):
     assert name in vm.enable(f"--{setting}", status=2).stderr
     vm.write(CONFIG_FILE, f"\r\n{setting}\r\n")
     assert re.search(f"swap.conf:2: .*{name}", vm.enable(status=2).stderr)
+
+
+@pytest.mark.parametrize("profile", ["strong", "light", "dense", "uncompressed", "xts-sha256"])
+def test_every_profile_with_a_check_passes(vm, profile):
+    assert vm.plan("--profile", profile.upper())["profile"] == profile
 
 
 def test_zswap_gets_a_warning(vm):
