@@ -25,7 +25,8 @@ uint64_t domain_padding_bytes(const struct domain_request *request)
 {
 	if (!request->guard_bytes || request->unpadded)
 		return 0;
-	return domain_guard_file_bytes(request->guard_bytes) - request->guard_bytes;
+	return domain_guard_file_bytes(MAX(request->guard_bytes, request->bar_bytes)) -
+	       request->guard_bytes;
 }
 
 void domain_request_add(struct domain_request *request, const char *name, uint64_t bytes,

@@ -32,6 +32,7 @@ struct domain_request {
 	struct domain_file *files; /* of safe rows */
 	size_t nr_files;
 	uint64_t guard_bytes;	   /* usable, at the start of the guard file; 0 for no file */
+	uint64_t bar_bytes;	   /* pads the guard file further, for a VM that has shrunk */
 	bool unpadded;		   /* the guard file is no PCI BAR */
 	const char *manifest;	   /* what the guest is told */
 	bool allow_uncovered;	   /* QEMU may have RAM blocks outside the domain */
