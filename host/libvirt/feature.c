@@ -63,6 +63,15 @@ bool features_add(struct vm *vm, const struct vm *old, GError **error)
 	return true;
 }
 
+void features_adjust(struct vm *vm, GPtrArray *notes)
+{
+	const struct feature *f;
+
+	for_each_feature(f)
+		if (f->adjust && wants(vm, f))
+			f->adjust(vm, notes);
+}
+
 bool feature_mismatch(const char *title, GError **error)
 {
 	return refuse(error, "its %s does not match its ZebRAM metadata; " VM_HARDEN_AGAIN, title);

@@ -34,6 +34,8 @@ struct feature {
 	const char *if_taken; /* what to say if the user's XML has one */
 	/* Edits the XML through vm->journal. @old is the VM as it came in, perhaps hardened. */
 	bool (*add)(struct vm *vm, const struct vm *old, GError **error);
+	/* Makes edits that the guest cannot see. This is also done to XML that stays hardened. */
+	void (*adjust)(struct vm *vm, GPtrArray *notes);
 	/* Checks that it is all still there. This comes after hardening, and before each start. */
 	bool (*verify)(const struct vm *vm, GError **error);
 	/* What "zebram harden" tells the user. */
@@ -61,6 +63,7 @@ struct feature {
 
 /* Each of these goes through the features in their order, and stops at the first failure. */
 bool features_add(struct vm *vm, const struct vm *old, GError **error);
+void features_adjust(struct vm *vm, GPtrArray *notes);
 bool features_verify(const struct vm *vm, GError **error);
 void features_note(const struct vm *vm, GPtrArray *notes);
 void features_request(const struct vm *vm, struct domain_request *request);
@@ -86,6 +89,12 @@ pid_t fork_from_hook(GError **error);
 /* guard.c: the guard device or NULL, and the guard memory that the guest may use in it. */
 xmlNode *guard_device(const struct vm *vm);
 uint64_t guard_bytes(const struct vm *vm);
+/* The size of the device's BAR, which includes padding. */
+uint64_t guard_device_bytes(const struct vm *vm);
+/* Why a VM that is being hardened had better get no guard device, or NULL. */
+const char *guard_obstacle(const struct vm *vm);
+/* Tells of whatever keeps the guest from using all of its guard memory. */
+void guard_review(const struct vm *vm, GPtrArray *notes);
 /* Whether hardening the VM again would leave the device as it is. */
 bool guard_is_current(const struct vm *vm);
 

@@ -3,6 +3,7 @@
 
 #include "core/size.h"
 #include "libvirt/feature.h"
+#include "libvirt/guest.h"
 #include "libvirt/harden.h"
 #include "libvirt/memory.h"
 #include "libvirt/rules.h"
@@ -16,10 +17,33 @@ bool harden_verify(const struct vm *vm, GError **error)
 	return features_verify(vm, error);
 }
 
-static bool rebuild(struct vm *vm, const struct vm *old, GPtrArray *notes, GError **error)
+/* Only the default gives way. What the user has asked for, now or earlier, stays. */
+static void choose_swap(struct vm *vm, const struct vm *old, const struct choices *choices,
+			GPtrArray *notes)
+{
+	const char *obstacle;
+
+	if (vm->settings.swap != VM_SWAP_GUEST || choices_have(choices, "swap"))
+		return;
+	if (xml_find(old->root, VM_METADATA_PATH "[@swap]"))
+		return;
+	obstacle = guard_obstacle(vm);
+	if (!obstacle)
+		return;
+	vm->settings.swap = VM_SWAP_NONE;
+	g_ptr_array_add(
+		notes,
+		g_strdup_printf(
+			"%s; chose --swap none, which leaves the guard rows unused; --swap host offers them as a disk",
+			obstacle));
+}
+
+static bool rebuild(struct vm *vm, const struct vm *old, const struct choices *choices,
+		    GPtrArray *notes, GError **error)
 {
 	if (!vm_undo(vm, error) || !rules_admit(vm, error))
 		return false;
+	choose_swap(vm, old, choices, notes);
 	vm_add_metadata(vm);
 	rules_rewrite(vm, notes);
 	return features_add(vm, old, error);
@@ -29,7 +53,7 @@ static bool rebuild(struct vm *vm, const struct vm *old, GPtrArray *notes, GErro
  * XML that needs nothing is left as it is, in whatever form libvirt has given it. A setting
  * that adds no element is changed in place, so that the XML of a saved VM still fits its image.
  */
-static bool update_in_place(struct vm *vm, const struct vm *old)
+static bool update_in_place(struct vm *vm, const struct vm *old, GPtrArray *notes)
 {
 	struct vm_settings expected = old->settings;
 
@@ -43,6 +67,9 @@ static bool update_in_place(struct vm *vm, const struct vm *old)
 		return false;
 	if (memcmp(&old->settings, &vm->settings, sizeof(expected)) != 0)
 		vm_settings_store(&vm->settings, vm->metadata);
+	vm->journal = xml_find(vm->metadata, "zebram:undo");
+	if (vm->journal)
+		rules_rewrite_in_place(vm, notes);
 	return true;
 }
 
@@ -76,22 +103,38 @@ static bool review(const char *text, GPtrArray *notes, GError **error)
 	rules_list_uncovered(vm, notes);
 	g_ptr_array_add(notes, describe_cost(&vm->settings, safe_bytes));
 	features_note(vm, notes);
+	guard_review(vm, notes);
+	if (vm->settings.swap == VM_SWAP_HOST && guest_is_windows(vm))
+		g_ptr_array_add(
+			notes,
+			g_strdup(
+				"--swap host adds an ivshmem device, which Windows' driver and Looking Glass may take for theirs; give your own <shmem> the lower PCI address"));
 	return true;
+}
+
+static char *transform(const char *text, const struct choices *choices, GPtrArray *notes,
+		       GError **error)
+{
+	g_autoptr(vm_t) old = vm_parse(text, error);
+	g_autoptr(vm_t) vm = old ? vm_parse(text, error) : NULL;
+
+	if (!vm || !vm_settings_resolve(&vm->settings, choices, old->metadata, error))
+		return NULL;
+	if (!update_in_place(vm, old, notes) && !rebuild(vm, old, choices, notes, error))
+		return NULL;
+	if (vm->journal)
+		features_adjust(vm, notes);
+	return xml_print(vm->doc);
 }
 
 char *harden_apply(const char *text, const struct choices *choices, GPtrArray *notes,
 		   GError **error)
 {
-	g_autoptr(vm_t) old = vm_parse(text, error);
-	g_autoptr(vm_t) vm = old ? vm_parse(text, error) : NULL;
-	g_autofree char *hardened = NULL;
+	g_autofree char *hardened = transform(text, choices, notes, error);
 
-	if (!vm || !vm_settings_resolve(&vm->settings, choices, old->metadata, error))
+	if (!hardened || !review(hardened, notes, error))
 		return NULL;
-	if (!update_in_place(vm, old) && !rebuild(vm, old, notes, error))
-		return NULL;
-	hardened = xml_print(vm->doc);
-	return review(hardened, notes, error) ? g_steal_pointer(&hardened) : NULL;
+	return g_steal_pointer(&hardened);
 }
 
 char *harden_undo(const char *text, GError **error)

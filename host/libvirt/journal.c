@@ -71,13 +71,40 @@ static char *step_to(xmlNode *node)
 	return before ? g_strdup_printf("%s[%u]", name, before + 1) : g_steal_pointer(&name);
 }
 
+/* libvirt joins all <devices> into one, so a device is counted through all of them. */
+static char *step_to_device(xmlNode *node)
+{
+	g_autofree char *step = step_to(node);
+	g_autofree char *all = g_strdup_printf("../../devices/%s", node->name);
+	g_autoptr(GPtrArray) namesakes = NULL;
+	unsigned int index;
+
+	if (strchr(step, '@'))
+		return g_strconcat("devices/", step, NULL);
+	namesakes = xml_select(node, all);
+	g_ptr_array_find(namesakes, node, &index);
+	return g_strdup_printf("(devices/%s)[%u]", node->name, index + 1);
+}
+
+static bool is_one_of_several_lists(xmlNode *node)
+{
+	return node->parent == xmlDocGetRootElement(node->doc) &&
+	       xml_find(node, "self::devices[../devices[2]]");
+}
+
 static char *path_to(xmlNode *node)
 {
 	GString *path = g_string_new(NULL);
 
 	for (; node->parent->type == XML_ELEMENT_NODE; node = node->parent) {
-		g_autofree char *step = step_to(node);
+		g_autofree char *step = NULL;
 
+		if (is_one_of_several_lists(node->parent)) {
+			step = step_to_device(node);
+			node = node->parent;
+		} else {
+			step = step_to(node);
+		}
 		g_string_prepend(g_string_prepend(path, path->len ? "/" : ""), step);
 	}
 	return g_string_free(g_string_append(path, path->len ? "" : "."), false);
@@ -145,14 +172,14 @@ xmlNode *journal_open(xmlNode *journal, xmlNode *parent, const char *name, const
 xmlNode *journal_open_command_line(xmlNode *journal, xmlNode *root)
 {
 	xmlNode *line = xml_find(root, "qemu:commandline");
-	xmlNs *namespace = xmlSearchNsByHref(root->doc, root, BAD_CAST XML_QEMU_NAMESPACE);
+	xmlNs *ns = xmlSearchNsByHref(root->doc, root, BAD_CAST XML_QEMU_NAMESPACE);
 
 	if (line)
 		return line;
 	line = xml_append(root, "commandline");
-	if (!namespace)
-	namespace = xmlNewNs(line, BAD_CAST XML_QEMU_NAMESPACE, BAD_CAST "qemu");
-	xmlSetNs(line, namespace);
+	if (!ns)
+		ns = xmlNewNs(line, BAD_CAST XML_QEMU_NAMESPACE, BAD_CAST "qemu");
+	xmlSetNs(line, ns);
 	journal_opened(journal, line);
 	return line;
 }

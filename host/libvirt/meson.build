@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 host_sources += files('adopt.c', 'defined.c', 'redefine.c',
-  'affinity.c', 'feature.c', 'harden.c', 'hook.c', 'journal.c', 'memory.c',
+  'affinity.c', 'feature.c', 'guest.c', 'harden.c', 'hook.c', 'journal.c', 'memory.c',
   'paths.c', 'pci.c', 'qemu.c', 'reverts.c', 'rules.c', 'settings.c', 'vm.c', 'xml.c')
 host_sources += files('features/cover.c', 'features/domain.c', 'features/folder.c',
   'features/gate.c', 'features/guard.c', 'features/isolate.c', 'features/manifest.c',
   'features/prefetch.c', 'features/split.c', 'features/strict.c', 'features/swapd.c',
-  'features/throttle.c')
+  'features/pinning.c', 'features/throttle.c')
 host_deps += swapd_interface
 
 configure_file(input: 'hook.in', output: 'zebram',

@@ -6,7 +6,7 @@
 
 static xmlNode *bridge_to(xmlNode *devices, unsigned int bus)
 {
-	g_autofree char *path = g_strdup_printf(BRIDGES "[@index=%u]", bus);
+	g_autofree char *path = g_strdup_printf("../devices/" BRIDGES "[@index=%u]", bus);
 
 	return xml_find(devices, path);
 }

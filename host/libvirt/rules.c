@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <uapi/zebram.h>
 
+#include "libvirt/guest.h"
 #include "libvirt/journal.h"
 #include "libvirt/rules.h"
 
@@ -22,6 +23,7 @@ struct rule {
 	enum verdict verdict;
 	bool any_policy; /* the others are about rows, and do not apply under policy none */
 	bool optional;	 /* a rewrite that the hook does not insist on */
+	bool in_place;	 /* optional, but also made in XML that is otherwise left as it is */
 };
 
 #define REFUSE(...) { __VA_ARGS__, .verdict = RULE_REFUSE }
@@ -42,9 +44,12 @@ struct rule {
 	" or " MENTIONS("confidential-guest") " or " MENTIONS("opt/zebram") \
 	" or starts-with(@value, 'object.')"
 
-#define DMA_DEVICE \
-	"devices/*[self::hostdev[@type='pci' or @type='mdev'] or self::disk[@type='nvme']" \
-	" or self::interface[@type='hostdev' or @type='vdpa']]"
+#define UNLOCKED_WITH(device) \
+	"self::*[" VM_METADATA_PATH "/@swap='guest'][" device "]" \
+	"[not(memoryBacking/locked or memtune/hard_limit)]", \
+	"the device pins the guard device too, which libvirt's limit on locked memory leaves out", \
+	"added <locked/>, which lifts the limit", \
+	.within = "memoryBacking", .name = "locked"
 
 #define THROTTLED "self::*[" VM_METADATA_PATH "/@throttle='yes']/"
 #define OTHER_PROCESS \
@@ -65,7 +70,7 @@ static const struct rule rules[] = {
 	       "the machine type is neither a PC nor a Q35", "use machine='q35'"),
 	ALWAYS(RULE_REFUSE,
 	       "(name[2] | metadata[2] | memory[2] | currentMemory[2] | memoryBacking[2] | cpu[2]"
-	       " | devices[2] | memoryBacking/source[2] | memoryBacking/access[2]"
+	       " | memoryBacking/source[2] | memoryBacking/access[2]"
 	       " | memoryBacking/hugepages[2] | (devices/memory/source[2])[1]"
 	       " | (devices/memory/source/pagesize[2])[1])",
 	       "it is given twice, and libvirt would ignore one", "merge the two"),
@@ -86,6 +91,9 @@ static const struct rule rules[] = {
 	       "this gives a device other memory behind libvirt's back", "remove it"),
 	REFUSE("qemu:capabilities/*[contains(@capability, 'mem')]",
 	       "this changes how libvirt backs guest memory", "remove it"),
+	REFUSE("devices/video/model[@blob='on'][acceleration/@accel3d='yes']",
+	       "blob resources with 3D need memfd memory, and show the guest the renderer's",
+	       "set blob='off'"),
 
 	UNPLACED("devices/memory[not(@model='dimm' or @model='virtio-mem')]",
 		 "NVDIMM, virtio-pmem and SGX memory comes from outside the pool",
@@ -94,16 +102,21 @@ static const struct rule rules[] = {
 		 "shared memory lies in ordinary rows, which the guest can hammer", "remove it"),
 	UNPLACED("devices/pstore", "its file lies in ordinary rows, which the guest can hammer",
 		 "remove it"),
-	UNPLACED("(devices/video/model[@blob='on'][acceleration/@accel3d='yes']"
-		 " | qemu:commandline/qemu:arg[" MENTIONS("hostmem") "]"
+	UNPLACED("(qemu:commandline/qemu:arg[" MENTIONS("hostmem") "]"
 		 " | qemu:override/*/*/qemu:property[@name='hostmem'])",
 		 "hostmem shows the guest the renderer's memory, in ordinary rows", "remove it"),
 	UNPLACED("qemu:commandline/qemu:env[@name='LD_PRELOAD'][not(" MENTIONS("libzebram-") ")]",
 		 "this LD_PRELOAD displaces the library that covers QEMU",
 		 "add " ZEBRAM_COVER_LIBRARY " to its value"),
 
-	ADD("self::*[not(genid)]", "without <genid/> the guest cannot tell that it was cloned",
-	    .name = "genid"),
+	ADD("self::*[not(genid)][not" MACHINE_WITHOUT_GENID "]",
+	    "without <genid/> the guest cannot tell that it was cloned", .name = "genid"),
+	REMOVE("self::*[" MACHINE_WITHOUT_GENID "]/genid",
+	       "QEMU rejects it on machine types up to 2.4", "removed",
+	       .optional = true, .in_place = true),
+	SET("devices/video/model[@blob='on']", "blob resources need memfd memory",
+	    "set blob='off', as ZebRAM supplies the RAM",
+	    .name = "blob", .value = "off", .optional = true, .in_place = true),
 	ADD("self::*[not(memoryBacking/source)]", NOT_FILE,
 	    .within = "memoryBacking", .name = "source"),
 	SET("memoryBacking/source[not(@type='file')]", NOT_FILE, .name = "type", .value = "file"),
@@ -114,10 +127,11 @@ static const struct rule rules[] = {
 	SET("cpu/numa/cell[@memAccess!='shared']", NOT_SHARED,
 	    .name = "memAccess", .value = "shared"),
 	SET("devices/memory[@access!='shared']", NOT_SHARED, .name = "access", .value = "shared"),
-	ADD("self::*[" VM_METADATA_PATH "/@swap='guest'][" DMA_DEVICE "][not(memoryBacking/locked)]",
-	    "VFIO pins the guard device too, which libvirt's limit on locked memory leaves out",
-	    "added <locked/>, which lifts the limit unless there is a <hard_limit>",
-	    .within = "memoryBacking", .name = "locked"),
+	ADD(UNLOCKED_WITH("devices/*[self::hostdev[@type='pci' or @type='mdev']"
+			  " or self::disk[@type='nvme'] or self::interface[@type='vdpa']]")),
+	ADD(UNLOCKED_WITH("devices/disk[@type='vhostvdpa']"), .optional = true, .in_place = true),
+	/* At the start, libvirt makes this of an interface on an SR-IOV network. See pinning.c. */
+	ADD(UNLOCKED_WITH("devices/interface[@type='hostdev']"), .optional = true),
 	/* The pool's frames cannot be merged in any case. This is for the VM's other memory. */
 	ALWAYS(RULE_ADD, "self::*[not(memoryBacking/nosharepages)]",
 	       "KSM would let other VMs share its pages",
@@ -127,6 +141,10 @@ static const struct rule rules[] = {
 	REMOVE("devices/memory/source[pagesize][not(nodemask)]", HUGE_PAGES),
 	REMOVE("devices/memory/source/pagesize", HUGE_PAGES),
 
+	{ "self::*[" VM_METADATA_PATH "/@swap='guest'][" MACHINE_WITHOUT_GENID "]",
+	  "this machine type has no <genid/>, so the guest cannot tell that it was cloned",
+	  "use version 2.5 or later if you clone or revert it while it runs",
+	  .verdict = RULE_UNCOVERED },
 	ALWAYS(RULE_UNCOVERED, THROTTLED DMA_DEVICE, "a device's DMA is not throttled",
 	       "remove it unless the guest is trusted"),
 	ALWAYS(RULE_UNCOVERED, THROTTLED OTHER_PROCESS,
@@ -211,18 +229,30 @@ static void rewrite(xmlNode *journal, const struct rule *rule, xmlNode *node)
 		journal_remove(journal, node);
 }
 
+static void rewrite_all(struct vm *vm, const struct rule *rule, GPtrArray *notes)
+{
+	g_autoptr(GPtrArray) matches = NULL;
+
+	if (!applies(vm, rule))
+		return;
+	add_note(notes, vm, rule);
+	matches = xml_select(vm->root, rule->match);
+	for (unsigned int i = 0; i < matches->len; i++)
+		rewrite(vm->journal, rule, matches->pdata[i]);
+}
+
 void rules_rewrite(struct vm *vm, GPtrArray *notes)
 {
-	for (const struct rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++) {
-		g_autoptr(GPtrArray) matches = NULL;
+	for (const struct rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++)
+		if (is_rewrite(rule))
+			rewrite_all(vm, rule, notes);
+}
 
-		if (!is_rewrite(rule) || !applies(vm, rule))
-			continue;
-		add_note(notes, vm, rule);
-		matches = xml_select(vm->root, rule->match);
-		for (unsigned int i = 0; i < matches->len; i++)
-			rewrite(vm->journal, rule, matches->pdata[i]);
-	}
+void rules_rewrite_in_place(struct vm *vm, GPtrArray *notes)
+{
+	for (const struct rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++)
+		if (rule->in_place)
+			rewrite_all(vm, rule, notes);
 }
 
 bool rules_enforce(const struct vm *vm, GError **error)

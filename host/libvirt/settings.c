@@ -46,6 +46,8 @@ static bool is_throttled(const struct vm_settings *settings)
 	.applies = has_stock_qemu, .needs = "--policy zebra or fenced, without --strict"
 #define IF_THROTTLED .applies = is_throttled, .needs = "--throttle"
 
+/* Parentheses would keep the strings from being joined. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 /* clang-format off */
 #define ROW(member, ...) { .field = offsetof(struct vm_settings, member), __VA_ARGS__ },
 #define WORDS(...) .words = (const char *const[]){ __VA_ARGS__, NULL }
@@ -61,6 +63,7 @@ static bool is_throttled(const struct vm_settings *settings)
 	ROW(member, .name = option, when, .help = text, .argument = "NAME", .fallback = "", \
 	    .is_tenant = true)
 /* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct vm_setting table[] = {
 #include "libvirt/settings.def"
@@ -111,6 +114,14 @@ bool choices_any(const struct choices *choices)
 	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
 		if (chosen(choices, i))
 			return true;
+	return false;
+}
+
+bool choices_have(const struct choices *choices, const char *option)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+		if (!strcmp(table[i].name, option))
+			return chosen(choices, i);
 	return false;
 }
 

@@ -41,6 +41,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(choices_t, choices_free)
 /* Appends to an array of GOptionEntry the options that fill @choices. */
 void choices_add_options(struct choices *choices, GArray *options);
 bool choices_any(const struct choices *choices);
+bool choices_have(const struct choices *choices, const char *option);
 
 /*
  * Takes each setting from @choices, else from the metadata element @stored, else its

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "libvirt/guest.h"
 #include "libvirt/journal.h"
 #include "libvirt/vm.h"
 #include "pool/domain.h"
@@ -126,6 +127,49 @@ bool vm_has_rows(const struct vm *vm)
 	return vm->settings.policy != VM_POLICY_NONE;
 }
 
+/*
+ * Some of our edits are needed by what a user may add later, and must then outlive an undo. The
+ * journal notes how many such users the VM had before, so that an undo alone changes nothing.
+ */
+static const struct need {
+	const char *attribute;
+	const char *users;   /* from <domain> */
+	const char *entries; /* from the journal */
+} needs[] = {
+	{ "sharers",
+	  "devices/*[@type='vhostuser' or @type='vhostvdpa' or driver/@type='virtiofs'"
+	  " or driver/@name='vhostuser'] | qemu:commandline/qemu:arg[contains(@value, 'vhost-user')]",
+	  "*[@at='memoryBacking/access' or @attribute='memAccess' or @attribute='access']" },
+	{ "acpi-users", GUEST_UEFI " | maxMemory | pm/*[@enabled='yes']",
+	  "*[@at='features/acpi']" },
+};
+
+static unsigned int count_users(const struct vm *vm, const struct need *need)
+{
+	g_autoptr(GPtrArray) users = xml_select(vm->root, need->users);
+
+	return users->len;
+}
+
+static void note_users(struct vm *vm, const struct need *need)
+{
+	unsigned int count = count_users(vm, need);
+	g_autofree char *text = g_strdup_printf("%u", count);
+
+	if (count)
+		xml_set(vm->journal, need->attribute, text);
+}
+
+static void keep_if_needed(const struct vm *vm, xmlNode *journal, const struct need *need)
+{
+	g_autoptr(GPtrArray) entries = xml_select(journal, need->entries);
+
+	if (count_users(vm, need) <= xml_get_number(journal, need->attribute))
+		return;
+	for (unsigned int i = 0; i < entries->len; i++)
+		xmlFreeNode(xml_detach(entries->pdata[i]));
+}
+
 void vm_add_metadata(struct vm *vm)
 {
 	xmlNode *found = xml_find(vm->root, "metadata");
@@ -137,6 +181,8 @@ void vm_add_metadata(struct vm *vm)
 	xml_set(vm->metadata, "version", VM_METADATA_VERSION);
 	vm_settings_store(&vm->settings, vm->metadata);
 	vm->journal = xml_append(vm->metadata, "undo");
+	for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
+		note_users(vm, &needs[i]);
 	if (!found)
 		journal_opened(vm->journal, container);
 }
@@ -149,6 +195,8 @@ bool vm_undo(struct vm *vm, GError **error)
 	if (!vm->metadata)
 		return true;
 	journal = xml_find(vm->metadata, "zebram:undo");
+	for (size_t i = 0; journal && i < G_N_ELEMENTS(needs); i++)
+		keep_if_needed(vm, journal, &needs[i]);
 	xml_detach(vm->metadata);
 	undone = !journal || journal_undo(journal, vm->root, error);
 	g_clear_pointer(&vm->metadata, xmlFreeNode);

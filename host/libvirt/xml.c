@@ -17,10 +17,18 @@ static void ignore_message(void *context, const char *format, ...)
 {
 }
 
+/* A node takes some 250 bytes however short its text, so we bound their number by the size. */
+#define BYTES_A_NODE 16
+
+struct reading {
+	GError *cause;
+	size_t nodes_left;
+};
+
 /* Keeps the first complaint, of which later ones are mostly echoes. */
 static void complain(xmlParserCtxt *parser, const char *cause, const char *remedy)
 {
-	GError **error = parser->_private;
+	GError **error = &((struct reading *)parser->_private)->cause;
 
 	if (!*error)
 		(void)bad_input(error, "line %d: %s; %s", xmlSAX2GetLineNumber(parser), cause,
@@ -42,12 +50,48 @@ static void on_doctype(void *parser, const xmlChar *name, const xmlChar *id, con
 	xmlStopParser(parser);
 }
 
+static bool admit_nodes(xmlParserCtxt *parser, size_t count)
+{
+	struct reading *reading = parser->_private;
+
+	if (count <= reading->nodes_left) {
+		reading->nodes_left -= count;
+		return true;
+	}
+	complain(parser,
+		 "more elements, attributes and comments than the limit of " G_STRINGIFY(
+			 XML_MAX_NODES),
+		 "check that it is the right file");
+	xmlStopParser(parser);
+	return false;
+}
+
+static void on_comment(void *parser, const xmlChar *text)
+{
+	if (admit_nodes(parser, 1))
+		xmlSAX2Comment(parser, text);
+}
+
+static void on_instruction(void *parser, const xmlChar *target, const xmlChar *text)
+{
+	if (admit_nodes(parser, 1))
+		xmlSAX2ProcessingInstruction(parser, target, text);
+}
+
+static void on_cdata(void *parser, const xmlChar *text, int length)
+{
+	if (admit_nodes(parser, 1))
+		xmlSAX2CDataBlock(parser, text, length);
+}
+
 static void on_element(void *context, const xmlChar *name, const xmlChar *prefix,
 		       const xmlChar *uri, int namespace_count, const xmlChar **namespaces,
 		       int attribute_count, int defaulted, const xmlChar **attributes)
 {
 	xmlParserCtxt *parser = context;
 
+	if (!admit_nodes(parser, 1 + (size_t)attribute_count + namespace_count))
+		return;
 	if (parser->nodeNr < XML_MAX_DEPTH) {
 		xmlSAX2StartElementNs(parser, name, prefix, uri, namespace_count, namespaces,
 				      attribute_count, defaulted, attributes);
@@ -77,7 +121,7 @@ xmlDoc *xml_parse(const char *text, GError **error)
 	g_autoptr(xmlParserCtxt) parser = xmlNewParserCtxt();
 	g_autoptr(xmlDoc) doc = NULL;
 	int options = XML_PARSE_NONET | XML_PARSE_BIG_LINES;
-	GError *cause = NULL;
+	struct reading reading = { .nodes_left = MAX(XML_MAX_NODES, strlen(text) / BYTES_A_NODE) };
 
 	if (has_crowded_tag(text)) {
 		(void)bad_input(
@@ -90,16 +134,19 @@ xmlDoc *xml_parse(const char *text, GError **error)
 	if (g_utf8_validate(text, -1, NULL))
 		options |= XML_PARSE_IGNORE_ENC;
 	xmlSetGenericErrorFunc(NULL, ignore_message);
-	parser->_private = &cause;
+	parser->_private = &reading;
 	parser->sax->serror = (xmlStructuredErrorFunc)on_error;
 	parser->sax->internalSubset = on_doctype;
 	parser->sax->startElementNs = on_element;
+	parser->sax->comment = on_comment;
+	parser->sax->processingInstruction = on_instruction;
+	parser->sax->cdataBlock = on_cdata;
 	text += g_str_has_prefix(text + strspn(text, " \t\n"), "<?xml") ? strspn(text, " \t\n") : 0;
 	doc = xmlCtxtReadMemory(parser, text, strlen(text), NULL, NULL, options);
-	if (!doc && !cause)
-		(void)bad_input(&cause, "empty; give the XML of a libvirt domain");
-	if (!doc || cause) {
-		g_propagate_error(error, cause);
+	if (!doc && !reading.cause)
+		(void)bad_input(&reading.cause, "empty; give the XML of a libvirt domain");
+	if (!doc || reading.cause) {
+		g_propagate_error(error, reading.cause);
 		return NULL;
 	}
 	/* Or libxml2 would print attributes that are not ASCII as character references. */

@@ -12,6 +12,7 @@
 #define XML_QEMU_NAMESPACE "http://libvirt.org/schemas/domain/qemu/1.0"
 
 #define XML_MAX_BYTES (1 << 20)
+#define XML_MAX_NODES 65536 /* in XML_MAX_BYTES; the hook's larger input may have more */
 #define XML_MAX_DEPTH 64
 #define XML_MAX_ATTRIBUTES 1024
 

@@ -7,7 +7,6 @@ import pytest
 
 from cli.test_harden import OURS, PLAIN, QEMU, arguments, canonical, having
 
-GPU = "<video><model type='virtio' blob='on'><acceleration accel3d='yes'/></model></video>"
 OVERRIDE = (
     f"<qemu:override {QEMU}><qemu:device alias='video0'><qemu:frontend>"
     "<qemu:property name='hostmem' type='unsigned' value='4096'/>"
@@ -18,7 +17,6 @@ UNPLACED = {
     "shmem": having(SHMEM, "devices"),
     "nvdimm": having("<memory model='nvdimm'/>", "devices"),
     "pstore": having("<pstore backend='acpi-erst'><size>8</size></pstore>", "devices"),
-    "blob": having(GPU, "devices"),
     "hostmem argument": arguments("-device", "virtio-vga-gl,hostmem=4G,blob=true"),
     "hostmem property": having(OVERRIDE),
     "preload": having(

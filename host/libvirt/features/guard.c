@@ -4,25 +4,43 @@
 
 #include "core/size.h"
 #include "libvirt/feature.h"
+#include "libvirt/guest.h"
 #include "libvirt/journal.h"
 #include "libvirt/memory.h"
 #include "libvirt/paths.h"
 
 #define TITLE "guard device"
 #define OUR_DEVICES "devices/shmem[starts-with(@name, 'zebram-')][not(" IS_ANCHOR ")]"
+#define MORE_BITS "give <cpu> more address bits, as with <maxphysaddr mode='emulate' bits='46'/>"
+#define ANEW "run 'zebram harden --undo' and harden it anew"
+#define NO_ROOM "the guest has no addresses left for a guard device"
 
 xmlNode *guard_device(const struct vm *vm)
 {
 	return xml_find(vm->root, OUR_DEVICES);
 }
 
-/* The guard memory that the VM was hardened with, which gave its device its size. */
+/* The RAM that the VM was hardened with, which has as much guard memory. */
 static uint64_t recorded_bytes(const struct vm *vm)
 {
 	xmlNode *size = vm->metadata ? xml_find(vm->metadata, "zebram:guard") : NULL;
 	uint64_t bytes;
 
 	return size && memory_size(size, NULL, &bytes, NULL) ? bytes : 0;
+}
+
+/* The size that the device was cut down to so that the guest can map it, or 0. */
+static uint64_t recorded_limit(const struct vm *vm)
+{
+	xmlNode *size = xml_find(vm->root, VM_METADATA_PATH "/zebram:guard[@limit]");
+	uint64_t bytes;
+
+	return size && memory_size(size, "limit", &bytes, NULL) ? bytes : 0;
+}
+
+uint64_t guard_device_bytes(const struct vm *vm)
+{
+	return domain_guard_file_bytes(MIN(recorded_bytes(vm), recorded_limit(vm) ?: UINT64_MAX));
 }
 
 static bool guard_wanted(const struct vm *vm)
@@ -39,12 +57,15 @@ uint64_t guard_bytes(const struct vm *vm)
 {
 	uint64_t recorded = recorded_bytes(vm), ram;
 
+	if (recorded_limit(vm))
+		recorded = MIN(recorded, guard_device_bytes(vm));
+
 	if (!xml_find(vm->root,
 		      "self::*[not(maxMemory)]/" VM_METADATA_PATH "/zebram:guard[@follows]"))
 		return recorded;
 	if (!memory_total(vm, &ram, NULL))
 		return recorded;
-	return MIN(ram, domain_guard_file_bytes(recorded));
+	return MIN(ram, guard_device_bytes(vm));
 }
 
 bool guard_is_current(const struct vm *vm)
@@ -64,22 +85,114 @@ static xmlNode *add_size(xmlNode *parent, const char *name, uint64_t bytes)
 	return size;
 }
 
+/*
+ * The largest device, up to the size for all guard memory, that the guest can map; 0 for none.
+ * If the RAM itself is out of reach, we must be wrong about the CPU, and guard_review() says so.
+ */
+static uint64_t fitting_bytes(const struct vm *vm, uint64_t ram)
+{
+	uint64_t bar = domain_guard_file_bytes(ram);
+
+	if (!guest_reaches_ram(vm, ram))
+		return bar;
+	for (; bar >= domain_guard_file_bytes(0); bar /= 2)
+		if (guest_has_room(vm, ram, bar))
+			return bar;
+	return 0;
+}
+
+const char *guard_obstacle(const struct vm *vm)
+{
+	const char *cause = guest_lacks_driver(vm);
+	uint64_t ram;
+
+	if (cause || !memory_total(vm, &ram, NULL))
+		return cause;
+	if (vm->settings.split)
+		ram /= 2;
+	return fitting_bytes(vm, ram) ? NULL : NO_ROOM;
+}
+
+/* A saved VM cannot take another device, so one that exists changes only along with the RAM. */
+static bool record_size(struct vm *vm, const struct vm *old, GError **error)
+{
+	g_autofree char *limit = NULL;
+	uint64_t ram, bar;
+	xmlNode *record;
+
+	/* Every map has as much guard as safe memory, so this size can migrate to any host. */
+	if (!memory_total(vm, &ram, error))
+		return false;
+	if (guard_device(old) && recorded_bytes(old) == ram)
+		bar = guard_device_bytes(old);
+	else
+		bar = fitting_bytes(vm, ram);
+	if (!bar)
+		return refuse(error, NO_ROOM "; use --swap none or --swap host, or " MORE_BITS);
+	record = add_size(vm->metadata, "guard", ram);
+	xml_set(record, "follows", "memory");
+	if (bar < domain_guard_file_bytes(ram))
+		limit = g_strdup_printf("%" PRIu64, bar / MIB);
+	xml_set(record, "limit", limit);
+	return true;
+}
+
+/* The guest learns from ACPI where the manifest is, and that there are BARs above 4 GiB. */
+static void add_acpi(struct vm *vm, const struct vm *old)
+{
+	if (xml_find(vm->root, "features/acpi"))
+		return;
+	/* An earlier release hardened this VM without ACPI, and it may have been saved since. */
+	if (guard_device(old) && !xml_find(old->root, "features/acpi"))
+		return;
+	journal_add(vm->journal, journal_open(vm->journal, vm->root, "features", NULL, NULL),
+		    "acpi", NULL, NULL);
+}
+
+void guard_review(const struct vm *vm, GPtrArray *notes)
+{
+	const char *cause = guest_lacks_driver(vm);
+	uint64_t ram = recorded_bytes(vm), bar = guard_device_bytes(vm);
+	char *note = NULL;
+
+	if (!guard_wanted(vm))
+		return;
+	if (cause)
+		note = g_strdup_printf("%s; use --swap none", cause);
+	else if (!xml_find(vm->root, "features/acpi"))
+		note = g_strdup("without ACPI the guest cannot find its guard device; " ANEW);
+	else if (!guest_reaches_ram(vm, ram))
+		note = g_strdup(
+			"its RAM and guard device lie beyond the guest's address bits; " MORE_BITS);
+	else if (!guest_has_room(vm, ram, bar))
+		note = g_strdup_printf(
+			"the guest's firmware has no addresses for a guard device of %s; " ANEW,
+			human(bar));
+	else if (bar < ram)
+		note = g_strdup_printf(
+			"the guard device is cut to %s, as the guest's %s has no room for more; to swap to all %s, " MORE_BITS
+			", then " ANEW,
+			human(bar),
+			xml_find(vm->root, GUEST_UEFI) ? "UEFI firmware" : "address space",
+			human(ram));
+	if (note)
+		g_ptr_array_add(notes, note);
+}
+
 static bool guard_add(struct vm *vm, const struct vm *old, GError **error)
 {
 	xmlNode *address = xml_find(old->root, OUR_DEVICES "/address");
 	xmlNode *devices, *device;
-	uint64_t safe_bytes;
 
-	/* Every map has as much guard as safe memory, so this size can migrate to any host. */
-	if (!memory_total(vm, &safe_bytes, error))
+	if (!record_size(vm, old, error))
 		return false;
-	xml_set(add_size(vm->metadata, "guard", safe_bytes), "follows", "memory");
+	add_acpi(vm, old);
 
 	devices = journal_open(vm->journal, vm->root, "devices", NULL, NULL);
 	device = journal_add(vm->journal, devices, "shmem", "name", vm->names.domain);
 	xml_set(device, "role", "master"); /* lets the VM be saved and migrated */
 	xml_set(xml_append(device, "model"), "type", "ivshmem-plain");
-	add_size(device, "size", domain_guard_file_bytes(guard_bytes(vm)));
+	add_size(device, "size", guard_device_bytes(vm));
 	if (address)
 		xml_insert(device, NULL, xmlDocCopyNode(address, vm->doc, 1));
 	return true;
@@ -92,8 +205,7 @@ static bool is_intact(const struct vm *vm, xmlNode *device)
 	uint64_t bytes;
 
 	return g_str_equal(name, vm_names_in_xml(vm).domain) && recorded_bytes(vm) && size &&
-	       memory_size(size, NULL, &bytes, NULL) &&
-	       bytes == domain_guard_file_bytes(recorded_bytes(vm));
+	       memory_size(size, NULL, &bytes, NULL) && bytes == guard_device_bytes(vm);
 }
 
 static bool guard_verify(const struct vm *vm, GError **error)
@@ -108,6 +220,7 @@ static bool guard_verify(const struct vm *vm, GError **error)
 static void guard_request(const struct vm *vm, struct domain_request *request)
 {
 	request->guard_bytes = guard_bytes(vm);
+	request->bar_bytes = guard_device_bytes(vm);
 }
 
 static bool guard_start(const struct vm *vm, GError **error)

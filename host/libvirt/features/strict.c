@@ -9,16 +9,21 @@
 #define OPTION "-machine"
 #define COMMAND_LINE "qemu:commandline"
 #define OUR_VALUES COMMAND_LINE "/qemu:arg[contains(@value, '" DOMAIN_AUX_PROPERTY "')]"
+#define ASSIGNED "an assigned device's own memory is not protected"
 
 /* Memory that QEMU does not allocate as a RAM block, and so cannot take from our file. */
 static const struct {
 	const char *match, *cause;
+	bool filter_only;
 } obstacles[] = {
-	{ "devices/*[self::hostdev[@type='pci' or @type='mdev']"
-	  " or self::interface[@type='hostdev' or @type='vdpa']]",
-	  "an assigned device's own memory is not protected" },
+	{ "devices/*[self::hostdev[@type='pci' or @type='mdev'] or self::interface[@type='vdpa']]",
+	  ASSIGNED, false },
+	/* A VM that the filter has accepted must start, whatever its network turns out to be. */
+	{ "devices/*[self::interface[@type='hostdev'] or self::disk[@type='vhostvdpa']]", ASSIGNED,
+	  true },
 	{ "self::*[not(" COMMAND_LINE "/qemu:arg[contains(@value, 'ppi=off')])]/devices/tpm",
-	  "a TPM's physical presence buffer lies in ordinary rows, unless QEMU is given ppi=off" },
+	  "a TPM's physical presence buffer lies in ordinary rows, unless QEMU is given ppi=off",
+	  false },
 };
 
 static bool strict_wanted(const struct vm *vm)
@@ -40,12 +45,12 @@ static char *path_to_option(const char *value)
 			       value);
 }
 
-static bool admit(const struct vm *vm, GError **error)
+static bool admit(const struct vm *vm, bool in_filter, GError **error)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(obstacles); i++) {
 		const xmlNode *node = xml_find(vm->root, obstacles[i].match);
 
-		if (node)
+		if (node && (in_filter || !obstacles[i].filter_only))
 			return refuse(error,
 				      "line %ld: <%s>: %s; remove it, or do without --strict",
 				      xmlGetLineNo(node), node->name, obstacles[i].cause);
@@ -65,7 +70,7 @@ static bool strict_add(struct vm *vm, const struct vm *old, GError **error)
 			      "line %ld: --strict sets " DOMAIN_AUX_PROPERTY
 			      " itself; remove the argument",
 			      xmlGetLineNo(taken));
-	if (!admit(old, error))
+	if (!admit(old, true, error))
 		return false;
 	line = journal_open_command_line(vm->journal, vm->root);
 	xml_set(xml_append(line, "arg"), "value", OPTION);
@@ -84,7 +89,7 @@ static bool strict_verify(const struct vm *vm, GError **error)
 	if (values->len != 1 || !xml_find(vm->root, path))
 		return refuse(error, "it needs one argument " DOMAIN_AUX_PROPERTY
 				     " for QEMU, ours; " VM_HARDEN_AGAIN);
-	return admit(vm, error);
+	return admit(vm, false, error);
 }
 
 DEFINE_FEATURE(strict, .stage = STAGE_DEVICES, .wanted = strict_wanted, .add = strict_add,
