@@ -24,6 +24,24 @@
 	" or " MACHINE_HAS("-2.4$") " or " MACHINE_HAS("-trusty") " or " MACHINE_HAS("-utopic") \
 	" or " MACHINE_HAS("-vivid") " or " MACHINE_HAS("-wily") " or " MACHINE_HAS("-rhel7.0.") \
 	" or " MACHINE_HAS("-rhel7.1.") " or " MACHINE_HAS("-rhel7.2.") ")"
+
+/*
+ * Up to 2.8, QEMU aborts if it has more than 16 fw_cfg files. It has 12 of its own, and one more
+ * for some Intel CPUs. With our manifest that leaves two, which is what <genid/> or the gate takes.
+ */
+#define MACHINE_WITH_FEW_FILES \
+	"(" MACHINE_WITHOUT_GENID " or " MACHINE_HAS("-2.5$") " or " MACHINE_HAS("-2.6$") \
+	" or " MACHINE_HAS("-2.7$") " or " MACHINE_HAS("-2.8$") " or " MACHINE_HAS("-xenial") \
+	" or " MACHINE_HAS("-yakkety") " or " MACHINE_HAS("-zesty") \
+	" or " MACHINE_HAS("-rhel7.3.") ")"
+#define FURTHER_FILES \
+	"count(maxMemory | os/kernel | os/bootmenu[@timeout] | os/bios[@useserial='yes']" \
+	" | features/vmcoreinfo[not(@state='off')] | devices/panic[not(@model='hyperv')]" \
+	" | sysinfo[@type='fwcfg']/entry[not(starts-with(@name, 'opt/zebram/'))]" \
+	" | qemu:commandline/qemu:arg[@value='-fw_cfg'])" \
+	" + 2 * count(" VM_METADATA_PATH "[@throttle='yes' or @no-prefetch='yes' or @isolate='yes'])"
+#define NO_ROOM_FOR_GENID \
+	"(" MACHINE_WITHOUT_GENID " or (" MACHINE_WITH_FEW_FILES " and " FURTHER_FILES " > 0))"
 /* clang-format on */
 
 bool guest_is_windows(const struct vm *vm);

@@ -109,7 +109,7 @@ static const struct rule rules[] = {
 		 "this LD_PRELOAD displaces the library that covers QEMU",
 		 "add " ZEBRAM_COVER_LIBRARY " to its value"),
 
-	ADD("self::*[not(genid)][not" MACHINE_WITHOUT_GENID "]",
+	ADD("self::*[not(genid)][not" NO_ROOM_FOR_GENID "]",
 	    "without <genid/> the guest cannot tell that it was cloned", .name = "genid"),
 	REMOVE("self::*[" MACHINE_WITHOUT_GENID "]/genid",
 	       "QEMU rejects it on machine types up to 2.4", "removed",
@@ -141,10 +141,14 @@ static const struct rule rules[] = {
 	REMOVE("devices/memory/source[pagesize][not(nodemask)]", HUGE_PAGES),
 	REMOVE("devices/memory/source/pagesize", HUGE_PAGES),
 
-	{ "self::*[" VM_METADATA_PATH "/@swap='guest'][" MACHINE_WITHOUT_GENID "]",
-	  "this machine type has no <genid/>, so the guest cannot tell that it was cloned",
-	  "use version 2.5 or later if you clone or revert it while it runs",
+	{ "self::*[" VM_METADATA_PATH "/@swap='guest'][not(genid)]",
+	  "its machine type has no room for <genid/>, so the guest cannot tell that it was cloned",
+	  "use version 2.9 or later if you clone or revert it while it runs",
 	  .verdict = RULE_UNCOVERED },
+	ALWAYS(RULE_UNCOVERED, "self::*[" VM_METADATA_PATH "][" MACHINE_WITH_FEW_FILES "]"
+	       "[" FURTHER_FILES " + 2 * count(genid) > 2]",
+	       "QEMU may abort, as this machine type has room for only 16 fw_cfg files",
+	       "use version 2.9 or later"),
 	ALWAYS(RULE_UNCOVERED, THROTTLED DMA_DEVICE, "a device's DMA is not throttled",
 	       "remove it unless the guest is trusted"),
 	ALWAYS(RULE_UNCOVERED, THROTTLED OTHER_PROCESS,

@@ -148,6 +148,15 @@ def test_genid_is_only_for_machines_that_have_it(harden, machine, has_genid):
     assert (find(hardened, "genid") is not None) == has_genid == (not told)
 
 
+@pytest.mark.parametrize("machine", ["pc-i440fx-2.5", "pc-q35-2.8", "pc-q35-2.9"])
+def test_genid_gives_way_where_fw_cfg_files_are_few(harden, machine):
+    few, panic = not machine.endswith("9"), domain(machine=machine, devices="<panic/>")
+    for hardened, told in harden(panic), harden(domain(machine=machine), "--no-prefetch"):
+        assert (find(hardened, "genid") is None) == ("<genid/>" in told) == few
+        assert "may abort" not in told
+    assert ("may abort" in harden(panic, "--no-prefetch")[1]) == few
+
+
 def test_acpi_is_added_for_the_guard_device_only(zebram, harden):
     for features in "", "<apic/>":
         assert find(harden(domain(features=features))[0], "features/acpi") is not None
