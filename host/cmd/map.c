@@ -350,6 +350,8 @@ static bool cmd_map_detect(int argc, char **argv, GError **error)
 		notice(FACTS_VM_WARNING);
 	board = detect_board(facts, doubts);
 	spec = detect_map(facts, board, doubts, error);
+	if (!spec)
+		detect_add_way(facts, board, *error);
 	if (json)
 		print_proposal_json(facts, board, spec, doubts);
 	else

@@ -9,8 +9,6 @@
 
 #define INTEL "GenuineIntel"
 #define AMD "AuthenticAMD"
-#define OTHER_WAYS                                                                                 \
-	"measure the map and give it to 'zebram map import', or run fenced VMs on the map 'stated,row-span=SIZE'"
 
 /* What the management engine may keep at the top of DRAM. */
 #define MOST_STOLEN (256 * MIB)
@@ -84,6 +82,11 @@ static enum platform platform_of(const Facts *facts)
 			    facts->family == cpu->family && facts->model == cpu->models[i])
 				return cpu->platform;
 	return UNKNOWN;
+}
+
+bool detect_has_firmware_decoder(const Facts *facts)
+{
+	return platform_of(facts) == XEON;
 }
 
 /* The part of a slot's name that tells its channel: "Controller1-ChannelA", "DIMM_B", or NULL. */
@@ -173,7 +176,7 @@ static bool check_platform(enum platform platform, const Facts *facts, GError **
 	if (platform == XEON)
 		return refuse(
 			error,
-			"Xeon servers do not decode by XOR alone, so no profile fits; build a table with 'zebram map firmware', or run fenced VMs on the map 'stated,row-span=SIZE'");
+			"Xeon servers do not decode by XOR alone, so no profile fits; " OTHER_WAYS);
 	if (platform != UNKNOWN)
 		return true;
 	return refuse(error, "no map is known for this CPU (family %#x, model %#x); " OTHER_WAYS,

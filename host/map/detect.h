@@ -18,6 +18,15 @@ char *detect_board(const Facts *facts, GPtrArray *doubts);
 /* A MAP of the host's profile and @board, which describes all of the host's RAM. */
 char *detect_map(const Facts *facts, const char *board, GPtrArray *doubts, GError **error);
 
+/* Ends a refusal that has no remedy of its own. detect_add_way() says which way. */
+#define OTHER_WAYS "get a map another way"
+
+/* Adds to a refusal of detect_map() the shortest way by which this host can get a true map. */
+void detect_add_way(const Facts *facts, const char *board, GError *error);
+
+/* Whether this is one of the Xeons whose firmware can decode addresses. */
+bool detect_has_firmware_decoder(const Facts *facts);
+
 /*
  * Asks a Xeon's firmware for the rows of all RAM, with @step as in struct scan, and says in
  * @accounts how much of it a pool could use. It resumes a scan that was interrupted.

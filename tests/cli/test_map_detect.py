@@ -10,6 +10,8 @@ GIB = 1 << 30
 DDR3, DDR4, DDR5 = 0x18, 0x1A, 0x22
 HASWELL, SKYLAKE, RAPTOR, XEON = (("GenuineIntel", 6, model) for model in (0x3C, 0x9E, 0xB7, 0x55))
 ZEN3, ZEN4, EPYC = (("AuthenticAMD", 0x19, model) for model in (0x21, 0x61, 0x01))
+COMET, ICE_LAKE, BROADWELL_EP = (("GenuineIntel", 6, model) for model in (0xA5, 0x6A, 0x4F))
+NAPLES = ("AuthenticAMD", 0x17, 0x01)
 PAIR = ["ChannelA-DIMM0", "ChannelB-DIMM0"]
 FOUR = [*PAIR, "ChannelA-DIMM1", "ChannelB-DIMM1"]
 UNKNOWN, FLASH = 0x02, 0x09
@@ -42,11 +44,11 @@ def host(cpu=HASWELL, slots=PAIR, gib=8, ranks=2, kind=DDR3, *, hole=3 * GIB, mo
 
 @pytest.fixture
 def detect(zebram, tmp_path):
-    def run(files, *args, status=0):
+    def run(files, *args, status=0, command="detect"):
         for name, content in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return zebram("map", "detect", "--root", tmp_path, *args, status=status)
+        return zebram("map", command, "--root", tmp_path, *args, status=status)
 
     return run
 
@@ -118,6 +120,41 @@ def test_does_not_guess(detect, files, words):
     done = detect(files, "--json", status=1)
     assert words in done.stderr
     assert json.loads(done.stdout)["map"] is None
+
+
+@pytest.mark.parametrize(
+    ("files", "told", "not_told"),
+    [
+        (host(ICE_LAKE, kind=DDR4), ["zebram map firmware"], ["stated", "DRAMA"]),
+        (host(BROADWELL_EP, kind=DDR4), ["zebram map report"], ["row-span", "DRAMA", "firmware"]),
+        (host(COMET, kind=DDR4), ["DRAMA", "map verify", "row-span=SIZE,hole=0xc0000000,"], []),
+        (host(NAPLES, list("ABCDEF"), kind=DDR4), ["row-span=SIZE,offset="], ["DRAMA"]),
+        (host(NAPLES, gib=64, kind=DDR4), ["zebram map report"], ["row-span"]),
+        (host(COMET, flags="hypervisor"), ["bare machine", "--virtual-rows"], ["DRAMA"]),
+        (host(gib=16), ["covers only", "failing that", "DRAMA"], []),
+    ],
+)
+def test_a_host_without_a_map_is_told_only_ways_that_work(detect, files, told, not_told):
+    error = detect(files, status=1).stderr
+    assert [words for words in told + not_told if words in error] == told
+
+
+def test_the_report_has_the_facts_and_no_serial_numbers(detect):
+    fields = bytearray(device("", 16, 2, DDR4)[:0x22])
+    fields[0x17:0x1B] = 2, 3, 4, 5  # the maker, serial number, asset tag and part number
+    files = host(COMET, more=fields + b"Slot 3\0Maker\0SECRET1\0SECRET2\0PART-9\0\0")
+    files["proc/cpuinfo"] += "ppin\t\t: SECRET3\n"
+    for name in "board_serial", "product_serial", "product_uuid", "chassis_asset_tag":
+        files[f"sys/class/dmi/id/{name}"] = "SECRET4\n"
+    files["proc/sys/kernel/hostname"] = "SECRET5\n"
+    files["proc/sys/kernel/osrelease"] = "6.12.1\n"
+    text = detect(files, command="report").stdout
+    assert "SECRET" not in text
+    found = json.loads(text)
+    assert (found["kernel"], found["firmware"], found["cpu"]["model"]) == ("6.12.1", "1.0", 0xA5)
+    assert found["dimms"][2]["model"] == "Maker PART-9"
+    assert found["layout"]["ram"][-1] == [4 * GIB, 13 * GIB]
+    assert "no map is known" in found["detection"]["refusal"]
 
 
 def chip(kind, size, use=3):
