@@ -60,6 +60,31 @@ static int pool_release(void)
 	return 0;
 }
 
+static bool extent_valid(const struct zebram_extent *extent)
+{
+	return extent->bytes && PAGE_ALIGNED(extent->start | extent->bytes) &&
+	       extent->bytes <= U64_MAX - extent->start;
+}
+
+static int pool_shrink(const struct zebram_extent __user *arg)
+{
+	struct zebram_extent extent;
+	unsigned long first, last;
+
+	if (copy_from_user(&extent, arg, sizeof(extent)))
+		return -EFAULT;
+	if (!extent_valid(&extent))
+		return -EINVAL;
+	first = PHYS_PFN(extent.start);
+	last = PHYS_PFN(extent.start + extent.bytes) - 1;
+	if (!zebram_pool_contains(first, last))
+		return -ERANGE;
+	if (zebram_domain_owns_any(first, last))
+		return -EBUSY;
+	zebram_pool_shrink(first, last);
+	return 0;
+}
+
 static int pool_list(struct zebram_pool_list __user *arg)
 {
 	struct zebram_pool_list list;
@@ -121,8 +146,7 @@ static int read_extents(struct zdomain *domain, const struct zebram_extent __use
 
 		if (copy_from_user(&extent, from + i, sizeof(extent)))
 			return -EFAULT;
-		if (!extent.bytes || !PAGE_ALIGNED(extent.start | extent.bytes) ||
-		    extent.bytes > U64_MAX - extent.start)
+		if (!extent_valid(&extent))
 			return -EINVAL;
 		domain->spans[i].frames.start = PHYS_PFN(extent.start);
 		domain->spans[i].frames.last = PHYS_PFN(extent.start + extent.bytes) - 1;
@@ -252,6 +276,8 @@ static int locked_ioctl(unsigned int command, void __user *arg, void *copy)
 		return pool_claim(arg);
 	case ZEBRAM_POOL_RELEASE:
 		return pool_release();
+	case ZEBRAM_POOL_SHRINK:
+		return pool_shrink(arg);
 	case ZEBRAM_POOL_LIST:
 		return pool_list(arg);
 	case ZEBRAM_DOMAIN_GET:

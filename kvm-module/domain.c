@@ -40,11 +40,17 @@ static void disown_spans(struct zdomain *domain, u32 count)
 	}
 }
 
+bool zebram_domain_owns_any(unsigned long first, unsigned long last)
+{
+	lockdep_assert_held(&zebram_lock);
+	return interval_tree_iter_first(&owned, first, last);
+}
+
 static int own_span(struct interval_tree_node *frames)
 {
 	if (!zebram_pool_contains(frames->start, frames->last))
 		return -ERANGE;
-	if (interval_tree_iter_first(&owned, frames->start, frames->last))
+	if (zebram_domain_owns_any(frames->start, frames->last))
 		return -EBUSY;
 	if (zebram_pool_retire_failed(frames->start, frames->last))
 		return -EHWPOISON;

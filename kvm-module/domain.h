@@ -55,6 +55,9 @@ struct zdomain *zebram_domain_get(const char *name);
 /* The first listed domain whose id is at least @id, or NULL. Needs zebram_lock. */
 struct zdomain *zebram_domain_next(u64 id);
 
+/* Whether a listed domain owns any frame from @first to @last. Needs zebram_lock. */
+bool zebram_domain_owns_any(unsigned long first, unsigned long last);
+
 /* Keep the frames for an open file or a grant. A dying domain takes no new users. */
 bool zebram_domain_use(struct zdomain *domain);
 void zebram_domain_unuse(struct zdomain *domain);

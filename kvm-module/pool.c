@@ -132,18 +132,35 @@ int zebram_pool_claim(struct zebram_claim *claim)
 	return 0;
 }
 
-void zebram_pool_release(void)
+/* Takes the frames from @first to @last out of @run, which has them all, and frees @run. */
+static void cut_run(struct interval_tree_node *run, unsigned long first, unsigned long last)
+{
+	interval_tree_remove(run, &runs);
+	if (run->start < first)
+		add_run(run->start, first - 1);
+	if (last < run->last)
+		add_run(last + 1, run->last);
+	kfree(run);
+}
+
+void zebram_pool_shrink(unsigned long first, unsigned long last)
 {
 	struct interval_tree_node *run;
 
-	while ((run = first_run(0, ULONG_MAX))) {
-		for (unsigned long pfn = run->start; pfn <= run->last; pfn++) {
+	while ((run = first_run(first, last))) {
+		unsigned long from = max(first, run->start), to = min(last, run->last);
+
+		cut_run(run, from, to);
+		for (unsigned long pfn = from; pfn <= to; pfn++) {
 			__free_page(pfn_to_page(pfn));
 			cond_resched();
 		}
-		interval_tree_remove(run, &runs);
-		kfree(run);
 	}
+}
+
+void zebram_pool_release(void)
+{
+	zebram_pool_shrink(0, ULONG_MAX);
 }
 
 int zebram_pool_list(struct zebram_pool_extent __user *extents, u32 *count)
@@ -179,15 +196,8 @@ bool zebram_pool_contains(unsigned long first, unsigned long last)
 /* The frame keeps our reference, so that nobody ever gets it again. */
 static void retire(unsigned long pfn)
 {
-	struct interval_tree_node *run = first_run(pfn, pfn);
-
 	pr_warn("frame %#lx has failed, and leaves the pool\n", pfn);
-	interval_tree_remove(run, &runs);
-	if (run->start < pfn)
-		add_run(run->start, pfn - 1);
-	if (pfn < run->last)
-		add_run(pfn + 1, run->last);
-	kfree(run);
+	cut_run(first_run(pfn, pfn), pfn, pfn);
 }
 
 /* Takes poisoned frames out of a range of the pool, and says whether there were any. */

@@ -17,6 +17,8 @@ extern struct mutex zebram_lock;
 /* All need zebram_lock. Ranges of frame numbers include @last. */
 int zebram_pool_claim(struct zebram_claim *claim);
 void zebram_pool_release(void);
+/* Frees the pool's frames in the range. No domain may own any of them. */
+void zebram_pool_shrink(unsigned long first, unsigned long last);
 int zebram_pool_list(struct zebram_pool_extent __user *extents, u32 *count);
 bool zebram_pool_contains(unsigned long first, unsigned long last);
 bool zebram_pool_retire_failed(unsigned long first, unsigned long last);

@@ -214,4 +214,13 @@ struct zebram_cover {
 /* On a region's file, without privilege: returns the flags of its domain's cover. */
 #define ZEBRAM_FILE_GET_COVER_FLAGS _IO(ZEBRAM_IOCTL, 9)
 
+/*
+ * Gives one extent of the pool back to the kernel, or changes nothing. The module cannot tell
+ * a fence from a free frame, so the caller must keep the extent away from every domain.
+ *
+ * ERANGE	a frame is not in the pool
+ * EBUSY	a frame has an owner, which may be a dying domain
+ */
+#define ZEBRAM_POOL_SHRINK _IOW(ZEBRAM_IOCTL, 10, struct zebram_extent)
+
 #endif

@@ -79,7 +79,7 @@ static void test_calls(void)
 	static const unsigned long calls[] = { ZEBRAM_POOL_CLAIM,     ZEBRAM_POOL_LIST,
 					       ZEBRAM_DOMAIN_CREATE,  ZEBRAM_DOMAIN_GET,
 					       ZEBRAM_DOMAIN_DESTROY, ZEBRAM_COVER_SET,
-					       ZEBRAM_COVER_GET };
+					       ZEBRAM_COVER_GET,      ZEBRAM_POOL_SHRINK };
 
 	ENSURE(ioctl(device, ZEBRAM_GET_ABI) == ZEBRAM_ABI);
 	EXPECT(ENOTTY, ioctl(device, _IO(ZEBRAM_IOCTL, 99)));
@@ -172,6 +172,11 @@ static void move_away(void)
 }
 
 /* That this succeeds also shows that none of the failures left a frame owned. */
+static int shrink(uint64_t start, uint64_t bytes)
+{
+	return ioctl(device, ZEBRAM_POOL_SHRINK, &(struct zebram_extent){ start, bytes });
+}
+
 static void test_good_domain(void)
 {
 	struct zebram_domain got = { 0 };
@@ -184,6 +189,13 @@ static void test_good_domain(void)
 	EXPECT(ENOENT, destroy("wood"));
 	EXPECT(EINVAL, destroy("../good"));
 	EXPECT(EBUSY, ioctl(device, ZEBRAM_POOL_RELEASE));
+	EXPECT(EINVAL, shrink(pool, 0));
+	EXPECT(EINVAL, shrink(pool + 1, PAGE));
+	EXPECT(EINVAL, shrink(pool, -PAGE));
+	EXPECT(ERANGE, shrink(pool + BLOCK - PAGE, 2 * PAGE));
+	EXPECT(EBUSY, shrink(pool + 13 * PAGE, 2 * PAGE));
+	EXPECT(0, shrink(pool + 14 * PAGE, PAGE));
+	EXPECT(ERANGE, shrink(pool + 14 * PAGE, PAGE));
 
 	EXPECT(ENOSPC, ioctl(device, ZEBRAM_DOMAIN_GET, &got));
 	EXPECT(EFAULT, ioctl(device, ZEBRAM_DOMAIN_GET, &got));
