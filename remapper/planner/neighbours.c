@@ -156,6 +156,25 @@ void neighbours_fence_off(const struct neighbours *neighbours, const struct rows
 	}
 }
 
+unsigned int neighbours_next_tiles(const struct neighbours *neighbours, const struct rowset *set,
+				   uint32_t tile, uint32_t next[VIEW_MAX_VIEWS])
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < neighbours->count; i++) {
+		struct cursor cursor = cursor_at(&neighbours->views[i], tile * TILE_ROWS);
+		uint32_t missing;
+
+		/* The last position of the tile has all of its low bits set. */
+		while ((missing = ~cursor.position & (TILE_ROWS - 1)))
+			cursor = cursor_flip(cursor, 32 - __builtin_clz(missing));
+		if (rowset_has(set, cursor.row) && cursor_move(&cursor, UP) &&
+		    rowset_has(set, cursor.row))
+			next[count++] = cursor.row / TILE_ROWS;
+	}
+	return count;
+}
+
 bool neighbours_follow_in(const struct neighbours *neighbours, uint32_t row, unsigned int distance,
 			  const struct rowset *set)
 {

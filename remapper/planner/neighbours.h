@@ -18,6 +18,13 @@ void neighbours_remove(const struct neighbours *neighbours, uint32_t row, unsign
 void neighbours_fence_off(const struct neighbours *neighbours, const struct rowset *owned,
 			  unsigned int distance, struct rowset *set);
 
+/*
+ * Fills @next with each other tile into which @set runs on from the end of @tile in some view, and
+ * returns how many entries that makes. They may repeat.
+ */
+unsigned int neighbours_next_tiles(const struct neighbours *neighbours, const struct rowset *set,
+				   uint32_t tile, uint32_t next[VIEW_MAX_VIEWS]);
+
 /* Whether, in every view, @set has the @distance rows that follow @row. */
 bool neighbours_follow_in(const struct neighbours *neighbours, uint32_t row, unsigned int distance,
 			  const struct rowset *set);

@@ -85,7 +85,8 @@ static int choose_fenced(struct planner *planner, const struct plan_request *req
 	uint32_t rows = rows_for(map, request->safe_bytes);
 
 	rowset_clear(&planner->guard);
-	if (region_choose(&planner->safe, &planner->open, rows, run_rows(map)))
+	if (region_choose(&planner->safe, &planner->open, planner->space.neighbours, rows,
+			  run_rows(map)))
 		return -ENOMEM;
 	*fits = rowset_count(&planner->safe) * map_row_bytes(map);
 	return *fits < request->safe_bytes ? -ENOSPC : 0;

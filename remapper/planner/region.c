@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Views scatter a range of rows, and every piece needs two fences. An aligned
- * range stays in fewer pieces, so the choice goes from best to worst: adjacent
- * tiles, as well aligned as can be; any tiles that are nearly open; what is left.
+ * The open rows of a pool that has been in use form holes, each with fences all around it. Taking
+ * a whole hole therefore costs no new fence, and only dividing one does. So we take the largest
+ * holes whole until one suffices for the rest, and divide the smallest that does. Otherwise the
+ * pieces of each domain would multiply with the number of starts.
+ *
+ * Views scatter a range of rows, and every piece needs two fences. An aligned range stays in fewer
+ * pieces, so within a roomy hole the choice goes from best to worst: adjacent tiles, as well aligned as
+ * can be; any tiles that are nearly open; what is left.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -13,13 +18,19 @@
 #define MAX_ALIGN_TILES (BIT(14) / TILE_ROWS)
 /* A tile that has lost no more than the fences at its ends. */
 #define NEARLY_OPEN (TILE_ROWS * 3 / 4)
+/* A hole this many times as large as what is wanted has room to choose an aligned place. */
+#define ROOMY_FACTOR 4
 
 struct choice {
 	struct rowset *region;
 	const struct rowset *open;
 	uint32_t missing;
 	unsigned int run_rows;
-	uint16_t *tile_rows; /* for each tile, its open rows that lie in whole runs */
+	/* These have an entry for each tile. A hole goes by the number of its lowest tile. */
+	uint16_t *tile_rows; /* its open rows that lie in whole runs */
+	uint32_t *hole;	     /* the hole that it belongs to */
+	uint32_t *
+		hole_rows; /* the sum of tile_rows for the hole of that number, until it is taken */
 };
 
 static uint64_t whole_runs(uint64_t word, unsigned int run_rows)
@@ -91,12 +102,89 @@ static void take_best(struct choice *choice)
 			return;
 	take_tiles(choice, 0, NEARLY_OPEN);
 	take_tiles(choice, 0, 1);
-	choice->run_rows = 1;
-	take_tiles(choice, 0, 0);
 }
 
-int region_choose(struct rowset *region, const struct rowset *open, uint32_t rows,
-		  unsigned int run_rows)
+/* While holes are being joined, a tile's entry leads to a lower tile of its hole, or to itself. */
+static uint32_t lowest_tile(uint32_t *hole, uint32_t tile)
+{
+	while (hole[tile] != tile) {
+		hole[tile] = hole[hole[tile]];
+		tile = hole[tile];
+	}
+	return tile;
+}
+
+static void find_holes(struct choice *choice, const struct neighbours *neighbours)
+{
+	uint32_t tiles = choice->open->tiles, *hole = choice->hole;
+
+	for (uint32_t tile = 0; tile < tiles; tile++)
+		hole[tile] = tile;
+	for (uint32_t tile = 0; tile < tiles; tile++) {
+		uint32_t next[VIEW_MAX_VIEWS];
+		unsigned int count = 0;
+
+		if (choice->tile_rows[tile])
+			count = neighbours_next_tiles(neighbours, choice->open, tile, next);
+		while (count--) {
+			uint32_t a = lowest_tile(hole, tile), b = lowest_tile(hole, next[count]);
+
+			hole[max_u64(a, b)] = min_u64(a, b);
+		}
+	}
+	for (uint32_t tile = 0; tile < tiles; tile++) {
+		hole[tile] = lowest_tile(hole, tile);
+		choice->hole_rows[hole[tile]] += choice->tile_rows[tile];
+	}
+}
+
+/* The smallest hole that suffices, or else the largest. */
+static uint32_t best_hole(const struct choice *choice)
+{
+	const uint32_t *rows = choice->hole_rows;
+	uint32_t best = 0;
+
+	for (uint32_t hole = 1; hole < choice->open->tiles; hole++) {
+		if (rows[best] < choice->missing && rows[hole] > rows[best])
+			best = hole;
+		if (rows[hole] >= choice->missing && rows[hole] < rows[best])
+			best = hole;
+	}
+	return best;
+}
+
+/* An aligned window may lie in the middle of a hole, and would leave two scraps of a small one. */
+static void divide_hole(struct choice *choice, uint32_t hole)
+{
+	for (uint32_t tile = 0; tile < choice->open->tiles; tile++)
+		if (choice->hole[tile] != hole)
+			choice->tile_rows[tile] = 0;
+	if (choice->hole_rows[hole] / ROOMY_FACTOR > choice->missing)
+		take_best(choice);
+	else
+		take_tiles(choice, 0, 1);
+}
+
+static void take_holes(struct choice *choice)
+{
+	while (choice->missing) {
+		uint32_t hole = best_hole(choice);
+
+		if (!choice->hole_rows[hole])
+			return;
+		if (choice->hole_rows[hole] > choice->missing) {
+			divide_hole(choice, hole);
+			return;
+		}
+		for (uint32_t tile = hole; tile < choice->open->tiles; tile++)
+			if (choice->hole[tile] == hole)
+				take_tile(choice, tile);
+		choice->hole_rows[hole] = 0;
+	}
+}
+
+int region_choose(struct rowset *region, const struct rowset *open,
+		  const struct neighbours *neighbours, uint32_t rows, unsigned int run_rows)
 {
 	struct choice choice = {
 		.region = region,
@@ -104,13 +192,23 @@ int region_choose(struct rowset *region, const struct rowset *open, uint32_t row
 		.missing = DIV_ROUND_UP(rows, run_rows) * run_rows,
 		.run_rows = run_rows,
 		.tile_rows = calloc(open->tiles, sizeof(*choice.tile_rows)),
+		.hole = calloc(open->tiles, sizeof(*choice.hole)),
+		.hole_rows = calloc(open->tiles, sizeof(*choice.hole_rows)),
 	};
+	int err = -ENOMEM;
 
-	if (!choice.tile_rows)
-		return -ENOMEM;
-	rowset_clear(region);
-	count_tiles(&choice);
-	take_best(&choice);
+	if (choice.tile_rows && choice.hole && choice.hole_rows) {
+		rowset_clear(region);
+		count_tiles(&choice);
+		find_holes(&choice, neighbours);
+		take_holes(&choice);
+		/* Rows outside whole runs cost huge pages, so they come last. */
+		choice.run_rows = 1;
+		take_tiles(&choice, 0, 0);
+		err = 0;
+	}
 	free(choice.tile_rows);
-	return 0;
+	free(choice.hole);
+	free(choice.hole_rows);
+	return err;
 }

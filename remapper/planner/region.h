@@ -3,14 +3,14 @@
 #ifndef ZEBRAM_PLANNER_REGION_H
 #define ZEBRAM_PLANNER_REGION_H
 
-#include "remapper/planner/rowset.h"
+#include "remapper/planner/neighbours.h"
 
 /*
  * Sets @region to @rows of the rows in @open, or to all if there are fewer. It
  * prefers whole aligned runs of @run_rows (a power of two up to WORD_ROWS), and
  * may round up to one. Returns 0 or -ENOMEM.
  */
-int region_choose(struct rowset *region, const struct rowset *open, uint32_t rows,
-		  unsigned int run_rows);
+int region_choose(struct rowset *region, const struct rowset *open,
+		  const struct neighbours *neighbours, uint32_t rows, unsigned int run_rows);
 
 #endif

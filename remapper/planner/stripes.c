@@ -67,7 +67,7 @@ int stripes_place(const struct stripes *stripes, const struct map *map,
 	if (rowset_init(&spare, map))
 		return -ENOMEM;
 	for (;; rows = next_size(rows, found, stripes->safe_rows)) {
-		if (region_choose(region, open, min_u64(rows, available), 1))
+		if (region_choose(region, open, neighbours, min_u64(rows, available), 1))
 			return -ENOMEM;
 		found = paint(stripes, neighbours, region, &spare);
 		if (found == stripes->safe_rows && least <= available)
