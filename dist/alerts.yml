@@ -39,6 +39,12 @@ groups:
           severity: warning
         annotations:
           summary: Domain {{ $labels.domain }} on {{ $labels.instance }} is near its quota of table pages, at which it is stopped.
+      - alert: ZebramPoolRunningOut
+        expr: zebram_pool_free_bytes < 0.1 * zebram_pool_bytes
+        labels:
+          severity: warning
+        annotations:
+          summary: Less than a tenth of the pool on {{ $labels.instance }} is free; run zebram pool --capacity SIZE.
       - alert: ZebramTenantCanHammer
         expr: zebram_tenant_sufficient{best_effort="no"} == 0 or zebram_throttle_complete == 0
         labels:

@@ -7,6 +7,8 @@ endforeach
 
 install_data('alerts.yml', install_dir: get_option('datadir') / 'doc/zebram/examples')
 
+install_data('proxmox-hook', 'proxmox-kvm', install_dir: get_option('prefix') / 'lib/zebram')
+
 units = get_option('prefix') / 'lib/systemd/system'
 configure_file(input: 'zebram-swap-metrics.service.in', output: 'zebram-swap-metrics.service',
   configuration: {'SBINDIR': get_option('prefix') / get_option('sbindir')}, install_dir: units)

@@ -17,6 +17,8 @@ foreach name, parts : unit_tests
     env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, protocol: 'tap', timeout: 900)
 endforeach
 
+executable('bench-pool', 'bench/pool.c', dependencies: fleet)
+
 if get_option('fuzz')
   foreach name, parts : fuzz_targets
     executable('fuzz-' + name, parts['sources'], dependencies: parts['dependencies'],

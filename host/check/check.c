@@ -61,6 +61,7 @@ static struct finding check_pool(void)
 	g_autoptr(Snapshot) snapshot = snapshot_take(NULL);
 	g_autoptr(Config) config = config_load(NULL, NULL);
 	g_autoptr(GError) error = NULL;
+	g_autofree char *text = NULL;
 
 	if (!snapshot)
 		return finding(CHECK_FAILED, "it cannot be read; mend the module first");
@@ -68,8 +69,8 @@ static struct finding check_pool(void)
 		return finding(CHECK_FAILED, "none is reserved; run 'zebram pool reserve'");
 	if (config && !snapshot_check_map(snapshot, config->map_identity, &error))
 		return finding(CHECK_FAILED, "%s", error->message);
-	return finding(CHECK_OK, "%s, of which %s has no owner", human(snapshot->pool_bytes),
-		       human(snapshot->unowned_bytes));
+	text = snapshot_describe_pool(snapshot, config);
+	return finding(CHECK_OK, "%s", text);
 }
 
 static struct finding check_reach(void)

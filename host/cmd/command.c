@@ -111,6 +111,14 @@ bool command_options(int *argc, char ***argv, const GOptionEntry *options, int m
 	return true;
 }
 
+bool command_check_number(const char *option, int value, int least, int most, GError **error)
+{
+	if (value >= least && value <= most)
+		return true;
+	return bad_input(error, "%s: %d is out of range; give %d to %d", option, value, least,
+			 most);
+}
+
 static int run(const struct command *command, int argc, char **argv)
 {
 	g_autofree char *title = g_strconcat("zebram ", command->name, NULL);

@@ -31,6 +31,9 @@ struct command {
 bool command_options(int *argc, char ***argv, const GOptionEntry *options, int max_arguments,
 		     GError **error);
 
+/* Refuses a @value of @option that lies outside @least to @most. */
+bool command_check_number(const char *option, int value, int least, int most, GError **error);
+
 /* Runs the command that @argv names and returns the exit status. */
 int command_dispatch(int argc, char **argv);
 

@@ -9,9 +9,6 @@
 #include "pool/domain.h"
 #include "pool/snapshot.h"
 
-/* Enough for QEMU's default devices with UEFI firmware, and for some hot-plugged ROMs. */
-#define DEFAULT_AUX_BYTES (32 * MIB)
-
 static void region_json(json_object *entry, const struct region *region, bool extents)
 {
 	json_set_text(entry, "name", region->name);
@@ -125,12 +122,20 @@ static bool parse_sizes(const char *size, const char *guard_size, struct domain_
 	return !guard_size || size_parse("--guard-size", guard_size, &request->guard_bytes, error);
 }
 
-static bool check_number(const char *option, int value, int least, int most, GError **error)
+static bool parse_slot(const char *text, unsigned int *slot, GError **error)
 {
-	if (value >= least && value <= most)
-		return true;
-	return bad_input(error, "%s: %d is out of range; give %d to %d", option, value, least,
-			 most);
+	const char *digits = text;
+	guint64 number;
+
+	if (!g_ascii_strncasecmp(text, "0x", 2))
+		digits += 2;
+	/* Slot 0 is the host bridge's on every machine. */
+	if (!g_ascii_string_to_unsigned(digits, 16, 1, 0x1f, &number, NULL))
+		return bad_input(
+			error, "--guard-slot: '%s' is not a PCI slot; give 1 to 1f, in hexadecimal",
+			text);
+	*slot = number;
+	return true;
 }
 
 static bool parse_user(const char *user, uid_t *uid, gid_t *gid, GError **error)
@@ -155,35 +160,35 @@ static void print_arguments(char **arguments, bool json)
 		json_append_text(list, *arguments);
 	json_set_text(json_set_object(report, "qemu_environment"), "LD_PRELOAD",
 		      ZEBRAM_COVER_LIBRARY);
-	if (json) {
+	if (json)
 		json_print(report);
-		return;
-	}
-	puts(line);
-	notice("run QEMU with these arguments, and with LD_PRELOAD=" ZEBRAM_COVER_LIBRARY);
+	else
+		puts(line);
 }
 
 static bool cmd_domain_create(int argc, char **argv, GError **error)
 {
 	g_autofree char *size = NULL, *guard_size = NULL, *aux_size = NULL;
-	g_autofree char *policy = NULL, *user = NULL;
+	g_autofree char *policy = NULL, *user = NULL, *slot = NULL;
 	int guard_rows = LAYOUT_DEFAULT_GUARD_ROWS, fence_rows = LAYOUT_DEFAULT_FENCE_ROWS;
 	struct domain_file files[] = {
 		{ "pc.ram", 0, ZEBRAM_ANY_NODE, ZEBRAM_REGION_GUEST },
-		{ ZEBRAM_AUX_FILE, DEFAULT_AUX_BYTES, ZEBRAM_ANY_NODE, ZEBRAM_REGION_AUX },
+		{ ZEBRAM_AUX_FILE, 0, ZEBRAM_ANY_NODE, ZEBRAM_REGION_AUX },
 	};
 	struct domain_file *ram = &files[0], *aux = &files[1];
 	int table_factor = 1;
 	struct domain_request request = { .policy = LAYOUT_ZEBRA, .files = files, .nr_files = 2 };
-	gboolean json = false, allow_uncovered = false;
+	gboolean json = false, allow_uncovered = false, no_vmgenid = false, only_print = false;
 	const GOptionEntry options[] = {
 		{ "size", 0, 0, G_OPTION_ARG_FILENAME, &size, "The guest's RAM", "SIZE" },
 		{ "policy", 0, 0, G_OPTION_ARG_FILENAME, &policy, "zebra (default) or fenced",
 		  "POLICY" },
 		{ "guard-size", 0, 0, G_OPTION_ARG_FILENAME, &guard_size,
-		  "Guard memory for swap (default: as --size; 0: none)", "SIZE" },
+		  "How much of the guard rows the guest can swap to (default: as --size; 0: none)",
+		  "SIZE" },
 		{ "aux-size", 0, 0, G_OPTION_ARG_FILENAME, &aux_size,
-		  "Safe rows for firmware, ROMs and video RAM (default 32M)", "SIZE" },
+		  "Safe rows for firmware, ROMs and video RAM (default 64M; 32M below 512M of RAM)",
+		  "SIZE" },
 		{ "allow-uncovered", 0, 0, G_OPTION_ARG_NONE, &allow_uncovered,
 		  "Let QEMU have memory outside the domain, which the guest can hammer", NULL },
 		{ "table-quota", 0, 0, G_OPTION_ARG_INT, &table_factor,
@@ -196,12 +201,17 @@ static bool cmd_domain_create(int argc, char **argv, GError **error)
 		  "N" },
 		{ "user", 0, 0, G_OPTION_ARG_FILENAME, &user, "Who runs QEMU (default root)",
 		  "USER" },
+		{ "guard-slot", 0, 0, G_OPTION_ARG_FILENAME, &slot,
+		  "The guard device's PCI slot, in hexadecimal (default 1e)", "SLOT" },
+		{ "no-vmgenid", 0, 0, G_OPTION_ARG_NONE, &no_vmgenid,
+		  "Leave out the vmgenid device, because the VM has one already", NULL },
+		{ "arguments-only", 0, 0, G_OPTION_ARG_NONE, &only_print,
+		  "Print QEMU's arguments, and create nothing", NULL },
 		JSON_OPTION(&json),
 		{ 0 },
 	};
+	struct standalone standalone = { .guard_slot = STANDALONE_DEFAULT_SLOT };
 	g_auto(GStrv) arguments = NULL;
-	uid_t uid = 0;
-	gid_t gid = 0;
 
 	if (!command_options(&argc, &argv, options, 1, error))
 		return false;
@@ -210,22 +220,31 @@ static bool cmd_domain_create(int argc, char **argv, GError **error)
 	if ((policy && !label_parse_policy("--policy", policy, &request.policy, error)) ||
 	    !parse_sizes(size, guard_size, &request, ram, error) ||
 	    (aux_size && !size_parse("--aux-size", aux_size, &aux->bytes, error)) ||
-	    !check_number("--table-quota", table_factor, 1, 64, error) ||
-	    !check_number("--guard-rows", guard_rows, 1, LAYOUT_MAX_DISTANCE, error) ||
-	    !check_number("--fence-rows", fence_rows, 1, LAYOUT_MAX_DISTANCE, error) ||
-	    !check_number("--node", ram->node, ZEBRAM_ANY_NODE, INT16_MAX, error) ||
-	    (user && !parse_user(user, &uid, &gid, error)))
+	    !command_check_number("--table-quota", table_factor, 1, 64, error) ||
+	    !command_check_number("--guard-rows", guard_rows, 1, LAYOUT_MAX_DISTANCE, error) ||
+	    !command_check_number("--fence-rows", fence_rows, 1, LAYOUT_MAX_DISTANCE, error) ||
+	    !command_check_number("--node", ram->node, ZEBRAM_ANY_NODE, INT16_MAX, error) ||
+	    (slot && !parse_slot(slot, &standalone.guard_slot, error)) ||
+	    (user && !parse_user(user, &standalone.uid, &standalone.gid, error)))
 		return false;
+	if (!aux_size)
+		aux->bytes = domain_aux_bytes(ram->bytes, DOMAIN_DEFAULT_AUX_BYTES);
+	standalone.no_vmgenid = no_vmgenid;
 	aux->node = ram->node;
 	request.name = argv[1];
 	request.allow_uncovered = allow_uncovered;
 	request.table_factor = table_factor;
 	request.guard_rows = guard_rows;
 	request.fence_rows = fence_rows;
-	arguments = standalone_create(&request, uid, gid, error);
-	if (arguments)
-		print_arguments(arguments, json);
-	return arguments;
+	if (!domain_check_request(&request, error))
+		return false;
+	if (!only_print && !standalone_create(&request, &standalone, error))
+		return false;
+	arguments = standalone_arguments(&request, &standalone);
+	print_arguments(arguments, json);
+	if (!json && !only_print)
+		notice("run QEMU with these arguments, and with LD_PRELOAD=" ZEBRAM_COVER_LIBRARY);
+	return true;
 }
 
 DEFINE_COMMAND(cmd_domain_create, .name = "domain create", .arguments = "NAME",

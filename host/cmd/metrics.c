@@ -7,6 +7,7 @@
 #include "cmd/command.h"
 #include "libvirt/qemu.h"
 #include "libvirt/reverts.h"
+#include "pool/capacity.h"
 #include "throttle/survey.h"
 
 /* Starts the gauge zebram_@name. Its samples must follow before the next one starts. */
@@ -123,6 +124,46 @@ static void add_host(GString *out, const struct snapshot *snapshot)
 		   reverted->len);
 }
 
+static void add_largest(GString *out, struct snapshot *snapshot, const struct config *config,
+			int node)
+{
+	static const enum layout_policy policies[] = { LAYOUT_FENCED, LAYOUT_ZEBRA };
+	char label[16] = "any";
+
+	if (node != ZEBRAM_ANY_NODE)
+		g_snprintf(label, sizeof(label), "%d", node);
+	for (size_t i = 0; i < G_N_ELEMENTS(policies); i++) {
+		struct vm_shape shape = capacity_default_shape(policies[i]);
+
+		shape.node = node;
+		metrics_sample(out, "pool_largest_vm_bytes",
+			       capacity_largest(snapshot, config, &shape), "node", label, "policy",
+			       layout_policy_name(policies[i]), NULL);
+	}
+}
+
+/* Planning changes a snapshot for a while, and the audits point into theirs, so we take another. */
+static void add_capacity(GString *out)
+{
+	g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+	g_autoptr(Snapshot) snapshot = NULL;
+	g_autoptr(Config) config = NULL;
+	struct plan_accounts accounts;
+
+	if (!capacity_read_host(&snapshot, &config, NULL) ||
+	    !snapshot_account(snapshot, config, &accounts))
+		return;
+	add_single(out, "pool_free_bytes", "Pool memory that further VMs can take.", accounts.free);
+	metrics_gauge(out, "pool_largest_vm_bytes", "The RAM of the largest VM that would start.");
+	add_largest(out, snapshot, config, ZEBRAM_ANY_NODE);
+	for (unsigned int i = 0; i < snapshot->pool->len; i++) {
+		int node = g_array_index(snapshot->pool, struct zebram_pool_extent, i).node;
+
+		if (g_hash_table_add(nodes, GINT_TO_POINTER(node)))
+			add_largest(out, snapshot, config, node);
+	}
+}
+
 static void add_tenants(GString *out, const Verdicts *verdicts)
 {
 	add_single(out, "throttle_complete", "1 if every tenant's limit could be read.",
@@ -218,6 +259,7 @@ static bool cmd_metrics(int argc, char **argv, GError **error)
 			   audit_all(&context, audits, &cause));
 	add_single(out, "audit_timestamp_seconds", "When the audit ran.", time(NULL));
 	add_host(out, context.snapshot);
+	add_capacity(out);
 	add_domains(out, audits);
 	verdicts = verdicts_take(NULL);
 	add_tenants(out, verdicts);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cmd/capacity.h"
 #include "cmd/command.h"
 #include "cmd/report.h"
 #include "core/file.h"
@@ -13,11 +14,11 @@
 #include "map/load.h"
 #include "pool/reserve.h"
 #include "pool/snapshot.h"
-#include "remapper/plan.h"
 
 struct config_options {
 	char *path;
 	struct config_changes changes;
+	gboolean json;
 };
 
 typedef struct config_options ConfigOptions;
@@ -33,7 +34,7 @@ static void config_options_clear(struct config_options *options)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ConfigOptions, config_options_clear)
 
-/* Parses the options that "reserve" and "config" share, and @own. */
+/* Parses the options that "reserve" and "config" share, and @own unless it is empty. */
 static struct config *configure(int argc, char **argv, struct config_options *given,
 				GOptionEntry own, GError **error)
 {
@@ -49,6 +50,7 @@ static struct config *configure(int argc, char **argv, struct config_options *gi
 		  "What becomes of a VM that is not hardened", "allow|refuse|fence" },
 		{ "config", 0, 0, G_OPTION_ARG_FILENAME, &given->path, "In place of " CONFIG_PATH,
 		  "FILE" },
+		JSON_OPTION(&given->json),
 		own,
 		{ 0 },
 	};
@@ -60,20 +62,9 @@ static struct config *configure(int argc, char **argv, struct config_options *gi
 	return config_load_changed(given->path, &given->changes, error);
 }
 
-/* What is unowned can be told apart only with the map. False if there is none that fits. */
-static bool account(struct snapshot *snapshot, struct plan_accounts *accounts)
+static void print_json(json_object *report, const struct snapshot *snapshot,
+		       const struct plan_accounts *accounts)
 {
-	g_autoptr(Config) config = config_load(NULL, NULL);
-	struct remap_error why;
-
-	return config && snapshot_check_map(snapshot, config->map_identity, NULL) &&
-	       !plan_account(snapshot_layout(snapshot, config->map), LAYOUT_DEFAULT_FENCE_ROWS,
-			     accounts, &why);
-}
-
-static void print_json(const struct snapshot *snapshot, const struct plan_accounts *accounts)
-{
-	g_autoptr(json_object) report = json_object_new_object();
 	json_object *extents;
 
 	json_set_number(report, "pool_bytes", snapshot->pool_bytes);
@@ -107,14 +98,15 @@ static void print_text(const struct snapshot *snapshot, const struct plan_accoun
 		return;
 	}
 	printf("pool     %10s\n", human(snapshot->pool_bytes));
-	printf("safe     %10s\n", human(snapshot->safe_bytes));
-	printf("guard    %10s\n", human(snapshot->guard_bytes));
+	printf("safe     %10s  the VMs' RAM and firmware\n", human(snapshot->safe_bytes));
+	printf("guard    %10s  the VMs' guard rows, swap included\n", human(snapshot->guard_bytes));
 	printf("tables   %10s  KVM's table pages, with their guard rows\n",
 	       human(snapshot->table_bytes));
 	if (accounts) {
 		printf("fence    %10s  around domains\n", human(accounts->fence));
 		printf("edge     %10s  next to the host's memory\n", human(accounts->edge));
-		printf("free     %10s\n", human(accounts->free));
+		printf("free     %10s  for further VMs, with their guard rows and fences\n",
+		       human(accounts->free));
 	} else {
 		printf("unowned  %10s\n", human(snapshot->unowned_bytes));
 	}
@@ -128,18 +120,19 @@ static void print_text(const struct snapshot *snapshot, const struct plan_accoun
 	}
 }
 
-static bool show(bool json, GError **error)
+/* The pool's fields are added to @report, which is NULL for text. */
+static bool show(json_object *report, GError **error)
 {
 	g_autoptr(Snapshot) snapshot = snapshot_take(error);
-	const struct plan_accounts *known = NULL;
-	struct plan_accounts accounts;
+	g_autoptr(Config) config = config_load(NULL, NULL);
+	struct plan_accounts accounts, *known = NULL;
 
 	if (!snapshot)
 		return false;
-	if (account(snapshot, &accounts))
+	if (snapshot_account(snapshot, config, &accounts))
 		known = &accounts;
-	if (json)
-		print_json(snapshot, known);
+	if (report)
+		print_json(report, snapshot, known);
 	else
 		print_text(snapshot, known);
 	return true;
@@ -192,19 +185,31 @@ static bool fits_report(const char *path, bool json, GError **error)
 
 static bool cmd_pool_show(int argc, char **argv, GError **error)
 {
+	g_auto(CapacityOptions) capacity = { 0 };
+	g_autoptr(json_object) report = json_object_new_object();
 	g_autofree char *xml = NULL;
 	gboolean json = false;
 	const GOptionEntry options[] = {
 		{ "fits", 0, 0, G_OPTION_ARG_FILENAME, &xml,
-		  "Say whether there is room now for this hardened VM ('-': standard input)",
+		  "Say whether this hardened VM would start now, or again if it runs ('-': standard input)",
 		  "FILE" },
+		CAPACITY_OPTIONS(&capacity),
 		JSON_OPTION(&json),
 		{ 0 },
 	};
 
 	if (!command_options(&argc, &argv, options, 0, error))
 		return false;
-	return xml ? fits_report(xml, json, error) : show(json, error);
+	if (xml && capacity.size)
+		return bad_input(error, "both --fits and --capacity are given; ask one at a time");
+	if (capacity.size)
+		return capacity_report(&capacity, json, error);
+	if (capacity_describes_vm(&capacity))
+		return bad_input(error,
+				 "these options describe the VMs of --capacity; add its SIZE");
+	if (xml)
+		return fits_report(xml, json, error);
+	return show(json ? report : NULL, error);
 }
 
 DEFINE_COMMAND(cmd_pool_show, .name = "pool show", .summary = "Show the pool and how it is used");
@@ -216,26 +221,59 @@ static bool cmd_pool(int argc, char **argv, GError **error)
 
 DEFINE_COMMAND(cmd_pool, .name = "pool", .summary = "The same as 'pool show'");
 
+/* Configuration management looks for "changed:" and "no change:" on standard error. */
+static bool save_config(const char *path, const struct config *config, bool *changed,
+			GError **error)
+{
+	g_autofree char *text = config_format(config);
+	g_autofree char *old = NULL;
+
+	*changed = !g_file_get_contents(path, &old, NULL, NULL) || !g_str_equal(old, text);
+	if (!config_save(path, config, error))
+		return false;
+	if (*changed)
+		notice("changed: %s was written", path);
+	else
+		notice("no change: %s has these settings", path);
+	return true;
+}
+
+static void announce(const struct pool_change *change)
+{
+	if (change->claimed_bytes)
+		notice("changed: the pool has claimed %s", human(change->claimed_bytes));
+	if (change->returned_bytes)
+		notice("changed: the pool has given %s back", human(change->returned_bytes));
+	if (!change->claimed_bytes && !change->returned_bytes)
+		notice("no change: the pool is reserved already");
+}
+
 static bool cmd_pool_reserve(int argc, char **argv, GError **error)
 {
+	g_autoptr(json_object) report = json_object_new_object();
 	g_auto(ConfigOptions) given = { 0 };
 	gboolean save = false;
 	const GOptionEntry option = {
 		"save", 0, 0, G_OPTION_ARG_NONE, &save, "Then write the configuration", NULL
 	};
 	g_autoptr(Config) config = configure(argc, argv, &given, option, error);
+	struct pool_change change;
+	bool saved = false;
 
-	if (!config || !pool_reserve(config, error) ||
-	    (save && !config_save(given.path, config, error)))
+	if (!config || !pool_reserve(config, &change, error))
 		return false;
-	if (!save && given.changes.map)
-		notice("domains are planned with the map in " CONFIG_PATH
-		       "; add --save to put this one there");
-	return show(false, error);
+	announce(&change);
+	if (save && !save_config(given.path, config, &saved, error))
+		return false;
+	if (!save && config_has_changes(&given.changes))
+		notice("starts and the next boot go by " CONFIG_PATH
+		       "; add --save to put these settings there");
+	json_set_bool(report, "changed", saved || change.claimed_bytes || change.returned_bytes);
+	return show(given.json ? report : NULL, error);
 }
 
 DEFINE_COMMAND(cmd_pool_reserve, .name = "pool reserve",
-	       .summary = "Claim the pool that host.conf or the options describe");
+	       .summary = "Grow or shrink the pool to what host.conf or the options describe");
 
 static bool cmd_pool_release(int argc, char **argv, GError **error)
 {
@@ -245,7 +283,7 @@ static bool cmd_pool_release(int argc, char **argv, GError **error)
 DEFINE_COMMAND(cmd_pool_release, .name = "pool release",
 	       .summary = "Give the pool back to the host");
 
-static void print_config_json(const struct config *config)
+static void print_config_json(const struct config *config, bool changed)
 {
 	g_autoptr(json_object) report = json_object_new_object();
 
@@ -256,26 +294,41 @@ static void print_config_json(const struct config *config)
 	json_set_number(report, "pool_bytes",
 			config->pool_bytes ?: extent_list_bytes(&config->pool_ranges));
 	extents_json(report, "pool_ranges", &config->pool_ranges);
+	json_set_bool(report, "changed", changed);
 	json_print(report);
+}
+
+/* Without root or the module there is no pool to compare with. */
+static void warn_of_other_size(const struct config *config)
+{
+	g_autoptr(Snapshot) snapshot = snapshot_take(NULL);
+
+	if (!snapshot || !snapshot->pool_bytes || !config->pool_bytes)
+		return;
+	if (snapshot->pool_bytes / ZEBRAM_MIN_BLOCK != config->pool_bytes / ZEBRAM_MIN_BLOCK)
+		notice("the pool has %s now, and will have %s after the next boot or 'zebram pool reserve'",
+		       human(snapshot->pool_bytes), human(config->pool_bytes));
 }
 
 static bool cmd_pool_config(int argc, char **argv, GError **error)
 {
 	g_auto(ConfigOptions) given = { 0 };
-	gboolean json = false;
-	const GOptionEntry option = JSON_OPTION(&json);
-	g_autoptr(Config) config = configure(argc, argv, &given, option, error);
-	g_autofree char *text = config ? config_format(config) : NULL;
+	g_autoptr(Config) config = configure(argc, argv, &given, (GOptionEntry){ 0 }, error);
+	g_autofree char *text = NULL;
+	bool changed = false;
 
 	if (!config)
 		return false;
 	/* Any other file may be meant for another machine. */
 	if (g_str_equal(given.path, CONFIG_PATH) && !config_check_host(config, error))
 		return false;
-	if (config_has_changes(&given.changes) && !config_save(given.path, config, error))
+	if (config_has_changes(&given.changes) && !save_config(given.path, config, &changed, error))
 		return false;
-	if (json)
-		print_config_json(config);
+	if (g_str_equal(given.path, CONFIG_PATH))
+		warn_of_other_size(config);
+	text = config_format(config);
+	if (given.json)
+		print_config_json(config, changed);
 	else
 		fputs(text, stdout);
 	return true;

@@ -85,12 +85,15 @@ static void print_json(const struct status *status, const struct config *config)
 {
 	const struct snapshot *snapshot = status->context.snapshot;
 	g_autoptr(json_object) report = json_object_new_object();
+	struct plan_accounts accounts;
 	json_object *list;
 
 	json_set_bool(report, "module", snapshot);
 	json_set_text(report, "map", config ? config->map_spec : NULL);
 	json_set_number(report, "pool_bytes", snapshot ? snapshot->pool_bytes : 0);
 	json_set_number(report, "unowned_bytes", snapshot ? snapshot->unowned_bytes : 0);
+	if (snapshot && snapshot_account(status->context.snapshot, config, &accounts))
+		json_set_number(report, "free_bytes", accounts.free);
 	list = json_set_array(report, "domains");
 	for (unsigned int i = 0; snapshot && i < snapshot->domains->len; i++) {
 		const struct domain *domain = snapshot->domains->pdata[i];
@@ -141,14 +144,20 @@ static void print_defined(const GPtrArray *names, const struct config *config)
 			       (char *)names->pdata[i]);
 }
 
+static void print_pool(struct snapshot *snapshot, const struct config *config)
+{
+	g_autofree char *text = snapshot_describe_pool(snapshot, config);
+
+	printf("pool  %s\n", text);
+}
+
 static void print_text(const struct status *status, const struct config *config)
 {
 	const struct snapshot *snapshot = status->context.snapshot;
 
 	printf("map   %s\n", config ? config->map_spec : "none; see 'zebram check'");
 	if (snapshot)
-		printf("pool  %s, of which %s has no owner\n", human(snapshot->pool_bytes),
-		       human(snapshot->unowned_bytes));
+		print_pool(status->context.snapshot, config);
 	else
 		puts("pool  none: the module is not loaded; see 'zebram check'");
 	if (config && config->unhardened.action != UNHARDENED_ALLOW)

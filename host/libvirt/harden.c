@@ -7,6 +7,7 @@
 #include "libvirt/harden.h"
 #include "libvirt/memory.h"
 #include "libvirt/rules.h"
+#include "pool/capacity.h"
 
 bool harden_verify(const struct vm *vm, GError **error)
 {
@@ -83,9 +84,8 @@ static char *describe_cost(const struct vm_settings *settings, uint64_t safe_byt
 		return g_strdup_printf("%s of RAM takes as much of the pool" OVERHEAD,
 				       human(safe_bytes));
 	return g_strdup_printf(
-		"%s of safe RAM takes %s %s of the pool with its guard rows" OVERHEAD,
-		human(safe_bytes), settings->guard_rows > 1 ? "at least" : "about",
-		human(safe_bytes * (settings->guard_rows + 1)));
+		"%s of safe RAM takes about %s of the pool with its guard rows" OVERHEAD,
+		human(safe_bytes), human(capacity_striped_bytes(safe_bytes, settings->guard_rows)));
 }
 
 /* Reads @text as the hook will, so that we never print what it, or --undo, would refuse. */

@@ -7,21 +7,7 @@
 #include "core/file.h"
 #include "pool/config.h"
 #include "pool/device.h"
-#include "pool/place.h"
-
-struct plan {
-	struct placement *domain;
-	struct store_choice store;
-};
-
-typedef struct plan Plan;
-
-static void plan_clear(struct plan *plan)
-{
-	g_clear_pointer(&plan->domain, placement_free);
-	g_clear_pointer(&plan->store.placement, placement_free);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
+#include "pool/start.h"
 
 /* Without nested paging, KVM has tables that the module cannot place and no quota would fit. */
 static bool check_nested_paging(GError **error)
@@ -41,6 +27,11 @@ static bool check_nested_paging(GError **error)
 	return true;
 }
 
+bool domain_check_host(int device, GError **error)
+{
+	return check_nested_paging(error) && device_check_current(device, error);
+}
+
 static bool check_name_is_free(const struct domain_request *request,
 			       const struct snapshot *snapshot, GError **error)
 {
@@ -54,52 +45,20 @@ static bool check_name_is_free(const struct domain_request *request,
 		request->name, request->name);
 }
 
-/* @info points into @placement afterwards. */
-static bool describe(const struct domain_request *request, const struct placement *placement,
-		     const struct config *config, struct zebram_domain *info, GError **error)
-{
-	const struct label label = {
-		.policy = request->policy,
-		.guard_rows = request->guard_rows,
-		.fence_rows = request->fence_rows,
-		.vm = (char *)request->vm,
-		.map = config->map_identity,
-	};
-	g_autofree char *text = label_format(&label);
-
-	*info = (struct zebram_domain){
-		.regions = (uintptr_t)placement->regions->data,
-		.nr_regions = placement->regions->len,
-		.extents = (uintptr_t)placement->extents->data,
-		.nr_extents = placement->extents->len,
-	};
-	g_strlcpy(info->name, request->name, sizeof(info->name));
-	if (g_strlcpy(info->label, text, sizeof(info->label)) >= sizeof(info->label))
-		return bad_input(error, "the VM's name is too long to record; shorten it");
-	return true;
-}
-
 static bool make_plan(int device, const struct domain_request *request, const struct config *config,
-		      struct plan *plan, GError **error)
+		      bool rehearsal, struct start *start, GError **error)
 {
 	g_autoptr(Snapshot) snapshot = snapshot_read(device, error);
-	const struct domain *planned;
-	struct zebram_domain info;
+	const struct domain *running;
 
-	if (!snapshot || !snapshot_check_map(snapshot, config->map_identity, error))
+	if (!snapshot || !start_check_pool(snapshot, config, error))
 		return false;
-	if (!snapshot->pool_bytes)
-		return refuse(error, "no pool is reserved; run 'zebram pool reserve'");
+	running = snapshot_find(snapshot, request->name);
+	if (running && rehearsal)
+		snapshot_remove(snapshot, running);
 	if (!check_name_is_free(request, snapshot, error))
 		return false;
-	plan->domain = place_domain(request, snapshot, config->map, error);
-	if (!plan->domain || !describe(request, plan->domain, config, &info, error))
-		return false;
-	planned = snapshot_add(snapshot, &info, error);
-	if (!planned)
-		return false;
-	return tables_choose_store(request, snapshot_node_of(snapshot, planned), snapshot,
-				   config->map, &plan->store, error);
+	return start_plan(start, request, snapshot, config, error);
 }
 
 /* The id of the living domain @name, or 0. Asked for no arrays, the module still gives the rest. */
@@ -121,7 +80,7 @@ static int create_one(int device, const struct domain_request *request,
 {
 	struct zebram_domain info;
 
-	describe(request, placement, config, &info, NULL);
+	start_describe(request, placement, config, &info, NULL);
 	if (ioctl(device, ZEBRAM_DOMAIN_CREATE, &info))
 		return errno;
 	return 0;
@@ -143,7 +102,7 @@ static int set_cover(int device, const struct domain_request *request, const cha
 	return 0;
 }
 
-static int carry_out(int device, const struct domain_request *request, const struct plan *plan,
+static int carry_out(int device, const struct domain_request *request, const struct start *plan,
 		     const struct config *config)
 {
 	const struct store_choice *store = &plan->store;
@@ -169,24 +128,24 @@ static bool plan_and_create(const struct domain_request *request, bool create, G
 	AUTO_CLOSE int device = -1;
 	int err;
 
-	if (!domain_check_request(request, error) || !check_nested_paging(error))
+	if (!domain_check_request(request, error))
 		return false;
 	/* The lock keeps others from planning the same rows until we have them. */
 	device = device_open(create ? LOCK_EX : LOCK_SH, error);
-	if (device < 0 || !device_check_current(device, error))
+	if (device < 0 || !domain_check_host(device, error))
 		return false;
 	config = config_load(NULL, error);
 	if (!config || !config_check_host(config, error))
 		return false;
 
 	/*
- * A frame can fail, or a store can end, between the plan and its creation. We then plan
- * again. Each retry follows the loss of one of them, so the loop ends.
- */
+	 * A frame can fail, or a store can end, between the plan and its creation. We then plan
+	 * again. Each retry follows the loss of one of them, so the loop ends.
+	 */
 	do {
-		g_auto(Plan) plan = { 0 };
+		g_auto(Start) plan = { 0 };
 
-		if (!make_plan(device, request, config, &plan, error))
+		if (!make_plan(device, request, config, !create, &plan, error))
 			return false;
 		err = create ? carry_out(device, request, &plan, config) : 0;
 	} while (err == EHWPOISON || err == ESTALE);

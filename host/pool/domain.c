@@ -12,6 +12,9 @@
 /* Firmware puts a smaller BAR below 4 GiB, where AMD's nested paging maps it uncached. */
 #define MIN_GUARD_FILE_BYTES (2 * GIB)
 
+#define ORDINARY_RAM_BYTES (512 * MIB)
+#define ORDINARY_AUX_BYTES (64 * MIB)
+
 uint64_t domain_guard_file_bytes(uint64_t guard_bytes)
 {
 	uint64_t bytes = MIN_GUARD_FILE_BYTES;
@@ -35,6 +38,27 @@ void domain_request_add(struct domain_request *request, const char *name, uint64
 	struct domain_file file = { name, bytes, request->files[0].node, role };
 
 	request->files[request->nr_files++] = file;
+}
+
+/*
+ * A scheduler knows a VM's RAM but not its devices. So all ordinary VMs get the same size, which
+ * is more than most of them need. Only for small VMs would that be a noticeable waste.
+ */
+uint64_t domain_aux_bytes(uint64_t ram_bytes, uint64_t needed_bytes)
+{
+	if (ram_bytes < ORDINARY_RAM_BYTES)
+		return needed_bytes;
+	return MAX(needed_bytes, ORDINARY_AUX_BYTES);
+}
+
+uint64_t domain_request_ram_bytes(const struct domain_request *request)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < request->nr_files; i++)
+		if (request->files[i].role == ZEBRAM_REGION_GUEST)
+			bytes += request->files[i].bytes;
+	return bytes;
 }
 
 uint64_t domain_request_bytes(const struct domain_request *request)

@@ -8,6 +8,7 @@
 #include <uapi/zebram.h>
 
 #include "core/error.h"
+#include "core/size.h"
 #include "remapper/layout.h"
 
 #define DOMAIN_GUARD_FILE "guard"
@@ -38,6 +39,7 @@ struct domain_request {
 	bool allow_uncovered;	   /* QEMU may have RAM blocks outside the domain */
 	uint64_t foreign_bytes;	   /* how much of those, and of assigned devices' BARs */
 	unsigned int table_factor; /* multiplies the quota of table pages; 0 counts as 1 */
+	bool estimate; /* nothing will be created from the plan, so the checker need not see it */
 };
 
 /*
@@ -47,7 +49,10 @@ struct domain_request {
  */
 bool domain_create(const struct domain_request *request, GError **error);
 
-/* All that domain_create() does short of creating. The room is not held for the caller. */
+/*
+ * All that domain_create() does short of creating. The room is not held for the caller. A domain
+ * that has the request's name counts as gone, as it will be when its VM is started again.
+ */
 bool domain_rehearse(const struct domain_request *request, GError **error);
 
 /* Succeeds if there is no such domain, or no module. Mounts do not keep a domain alive. */
@@ -59,6 +64,9 @@ bool domain_mount(const char *name, const char *directory, uid_t uid, gid_t gid,
 /* Detaches zebramfs from @path, a directory or a bind-mounted file. Leaves anything else. */
 bool domain_unmount(const char *path, GError **error);
 
+/* Refuses if KVM, or the module behind the open @device, could cover no VM. */
+bool domain_check_host(int device, GError **error);
+
 bool domain_check_name(const char *name, GError **error);
 bool domain_check_request(const struct domain_request *request, GError **error);
 
@@ -68,6 +76,15 @@ uint64_t domain_padding_bytes(const struct domain_request *request);
 /* Adds a file on the node of the first. The request's array must have room for it. */
 void domain_request_add(struct domain_request *request, const char *name, uint64_t bytes,
 			uint32_t role);
+
+/* Enough for QEMU's default devices with UEFI firmware, and for some hot-plugged ROMs. */
+#define DOMAIN_DEFAULT_AUX_BYTES (32 * MIB)
+
+/* The size of ZEBRAM_AUX_FILE for a VM with @ram_bytes, whose devices need @needed_bytes. */
+uint64_t domain_aux_bytes(uint64_t ram_bytes, uint64_t needed_bytes);
+
+/* The sum of the files that are the guest's RAM. */
+uint64_t domain_request_ram_bytes(const struct domain_request *request);
 
 /* The sum of the safe files. */
 uint64_t domain_request_bytes(const struct domain_request *request);
@@ -86,11 +103,22 @@ char *manifest_text(const char *pci_path, uint64_t guard_bytes);
 
 /* A domain for a QEMU that runs without libvirt has its files under /run/zebram. */
 
-/*
- * Creates and mounts the domain, and returns QEMU's arguments, none of which
- * needs quoting. Its files are RAM of whole MiB, then ZEBRAM_AUX_FILE.
- */
-GStrv standalone_create(const struct domain_request *request, uid_t uid, gid_t gid, GError **error);
+/* Free on both of QEMU's PC machines, and the last that it would hand out. */
+#define STANDALONE_DEFAULT_SLOT 0x1e
+
+struct standalone {
+	uid_t uid; /* of the files */
+	gid_t gid;
+	unsigned int guard_slot; /* on the guest's PCI root bus */
+	bool no_vmgenid;	 /* the caller adds that device, and QEMU takes only one */
+};
+
+/* Creates and mounts the domain. Its files are RAM of whole MiB, then ZEBRAM_AUX_FILE. */
+bool standalone_create(const struct domain_request *request, const struct standalone *options,
+		       GError **error);
+
+/* QEMU's arguments for a valid @request. None of them needs quoting. */
+GStrv standalone_arguments(const struct domain_request *request, const struct standalone *options);
 
 /* Destroys any domain, and removes what standalone_create() made for it. */
 bool standalone_destroy(const char *name, GError **error);

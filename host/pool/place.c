@@ -111,32 +111,24 @@ static struct shares *share_out(const struct domain_request *request,
 	return shares;
 }
 
-static bool too_small(const struct shares *shares, const struct plan_failure *failure,
-		      const struct snapshot *snapshot, GError **error)
+static bool too_small(const struct shares *shares, size_t share, GError **error)
 {
-	const struct plan_request *share = &shares->requests[failure->request];
-	int node = shares->nodes[failure->request];
+	int node = shares->nodes[share];
 	g_autofree char *where = node < 0 ? g_strdup("") : g_strdup_printf(" on node %d", node);
-	unsigned int dying = 0;
 
-	for (unsigned int i = 0; i < snapshot->domains->len; i++)
-		dying += ((const struct domain *)snapshot->domains->pdata[i])->dying;
-	return refuse(
-		error,
-		"the pool is too small%s: %s of safe rows are needed, and %s fit beside their guard rows and fences (pool %s, %s owned); stop a VM%s, or grow the pool with 'zebram pool reserve --size SIZE --save'",
-		where, human(share->safe_bytes), human(failure->fits), human(snapshot->pool_bytes),
-		human(snapshot->pool_bytes - snapshot->unowned_bytes),
-		dying ? ", end what holds the dying domains in 'zebram domain list'" : "");
+	g_set_error(error, PLACE_NO_ROOM, EXIT_NO,
+		    "the pool is too small%s for %s of safe rows with their guard rows and fences",
+		    where, human(shares->requests[share].safe_bytes));
+	return false;
 }
 
-static bool plan(struct shares *shares, const struct layout *layout,
-		 const struct snapshot *snapshot, GError **error)
+static bool plan(struct shares *shares, const struct layout *layout, GError **error)
 {
 	struct plan_failure failure = { 0 };
 	int err = plan_domains(layout, shares->requests, shares->count, shares->plans, &failure);
 
 	if (err == -ENOSPC)
-		return too_small(shares, &failure, snapshot, error);
+		return too_small(shares, failure.request, error);
 	if (err == -EINVAL)
 		return bad_input(error, "%s", failure.error.text);
 	if (err)
@@ -293,18 +285,17 @@ static bool check(const struct domain_request *request, const struct placement *
 struct placement *place_domain(const struct domain_request *request, struct snapshot *snapshot,
 			       const struct map *map, GError **error)
 {
-	const struct layout *layout = snapshot_layout(snapshot, map);
 	g_autoptr(Shares) shares = share_out(request, snapshot);
 	g_autoptr(Placement) placement = NULL;
 
-	if (!plan(shares, layout, snapshot, error))
+	if (!plan(shares, snapshot_outline(snapshot, map), error))
 		return NULL;
 	placement = g_new(struct placement, 1);
 	placement->regions = g_array_new(false, false, sizeof(struct zebram_region));
 	placement->extents = g_array_new(false, false, sizeof(struct zebram_extent));
 	cut_safe(placement, request, shares);
 	cut_guard(placement, request, shares);
-	if (!check(request, placement, layout, error))
+	if (!request->estimate && !check(request, placement, snapshot_layout(snapshot, map), error))
 		return NULL;
 	return g_steal_pointer(&placement);
 }

@@ -11,7 +11,13 @@ struct placement {
 	GArray *extents; /* struct zebram_extent */
 };
 
-/* Plans a valid @request beside the domains of @snapshot. The checker has passed the result. */
+/* The domain of the error that says that a request does not fit. It names no remedy. */
+#define PLACE_NO_ROOM g_quark_from_static_string("zebram-no-room")
+
+/*
+ * Plans a valid @request beside the domains of @snapshot. The checker has passed the result,
+ * unless the request is an estimate.
+ */
 struct placement *place_domain(const struct domain_request *request, struct snapshot *snapshot,
 			       const struct map *map, GError **error);
 

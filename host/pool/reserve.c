@@ -9,7 +9,7 @@
 #include "map/load.h"
 #include "pool/device.h"
 #include "pool/reserve.h"
-#include "pool/snapshot.h"
+#include "pool/shrink.h"
 
 /* Shares are rounded to blocks, which keeps edges few, but by no more than an eighth. */
 #define MAX_UNIT (128 * MIB)
@@ -113,17 +113,6 @@ static uint64_t whole_blocks(uint64_t bytes)
 	return (bytes + ZEBRAM_MIN_BLOCK - 1) & -ZEBRAM_MIN_BLOCK;
 }
 
-static uint64_t pool_bytes_on(const struct snapshot *snapshot, int node)
-{
-	struct extent_list extents = { 0 };
-	uint64_t bytes;
-
-	snapshot_pool_on(snapshot, node, &extents);
-	bytes = extent_list_bytes(&extents);
-	extent_list_free(&extents);
-	return bytes;
-}
-
 /* Brings each node up to its share of a pool of @wanted bytes, as far as *@missing goes. */
 static bool claim_shares(int device, const struct extent_list *dram, const struct snapshot *before,
 			 uint64_t wanted, uint64_t *missing, GError **error)
@@ -132,7 +121,7 @@ static bool claim_shares(int device, const struct extent_list *dram, const struc
 
 	for (unsigned int i = 0; i < shares->len; i++) {
 		const struct node_share *share = &g_array_index(shares, struct node_share, i);
-		uint64_t held = MIN(share->bytes, pool_bytes_on(before, share->node));
+		uint64_t held = MIN(share->bytes, snapshot_pool_bytes_on(before, share->node));
 		uint64_t asked = MIN(*missing, whole_blocks(share->bytes - held)), left = asked;
 
 		if (!claim(device, dram, share->node, &left, error))
@@ -167,9 +156,6 @@ static bool reserve_size(int device, const struct config *config, const struct s
 	uint64_t wanted = config->pool_bytes, missing;
 	uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * FRAME_BYTES;
 
-	if (before->pool_bytes > wanted)
-		notice("the pool keeps its %s; to shrink it, run 'zebram pool release' first",
-		       human(before->pool_bytes));
 	if (before->pool_bytes >= wanted)
 		return true;
 	if (wanted >= installed)
@@ -224,23 +210,67 @@ static bool reserve_ranges(int device, const struct extent_list *ranges,
 	return true;
 }
 
-bool pool_reserve(const struct config *config, GError **error)
+static bool grow(int device, const struct config *config, const struct snapshot *before,
+		 GError **error)
 {
-	AUTO_CLOSE int device = -1;
+	if (config->pool_bytes)
+		return reserve_size(device, config, before, error);
+	return reserve_ranges(device, &config->pool_ranges, before, error);
+}
+
+static bool give_back(int device, const struct extent_list *leaving, GError **error)
+{
+	if (leaving->count && !device_check_current(device, error))
+		return false;
+	for (size_t i = 0; i < leaving->count; i++) {
+		struct zebram_extent extent = { leaving->at[i].start, leaving->at[i].bytes };
+
+		if (ioctl(device, ZEBRAM_POOL_SHRINK, &extent))
+			return device_failed("give memory back", error);
+	}
+	return true;
+}
+
+/* New ranges can both add and remove. The memory leaves last, once nothing else can fail. */
+static bool resize(int device, const struct config *config, struct snapshot *before,
+		   struct pool_change *change, GError **error)
+{
+	g_autoptr(GArray) shares = spread_over_nodes(SPREAD_SYSFS, config->pool_bytes);
+	struct extent_list leaving = { 0 };
+	bool good;
+
+	good = shrink_plan(before, config, shares, &leaving, error);
+	if (good)
+		good = grow(device, config, before, error);
+	if (good)
+		good = give_back(device, &leaving, error);
+	change->returned_bytes = extent_list_bytes(&leaving);
+	extent_list_free(&leaving);
+	return good;
+}
+
+bool pool_reserve(const struct config *config, struct pool_change *change, GError **error)
+{
 	g_autoptr(Snapshot) before = NULL;
+	g_autoptr(Snapshot) after = NULL;
+	AUTO_CLOSE int device = -1;
 
 	if (!config_check_host(config, error))
 		return false;
-	/* The lock lasts until we return, so nobody else claims what the snapshot shows missing. */
+	/* The lock lasts until we return, so nobody plans a domain beside memory that leaves. */
 	device = device_open(LOCK_EX, error);
 	if (device < 0)
 		return false;
 	before = snapshot_read(device, error);
 	if (!before || !snapshot_check_map(before, config->map_identity, error))
 		return false;
-	if (config->pool_bytes)
-		return reserve_size(device, config, before, error);
-	return reserve_ranges(device, &config->pool_ranges, before, error);
+	if (!resize(device, config, before, change, error))
+		return false;
+	after = snapshot_read(device, error);
+	if (!after)
+		return false;
+	change->claimed_bytes = after->pool_bytes + change->returned_bytes - before->pool_bytes;
+	return true;
 }
 
 /* A start that is killed halfway can leave a table store that no VM has ever used. */

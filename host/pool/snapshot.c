@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "core/size.h"
 #include "map/load.h"
 #include "pool/device.h"
 #include "pool/snapshot.h"
@@ -21,6 +22,7 @@ static void domain_free(void *data)
 	struct domain *domain = data;
 
 	g_ptr_array_unref(domain->regions);
+	extent_list_free(&domain->outline);
 	label_clear(&domain->label);
 	g_free(domain->name);
 	g_free(domain);
@@ -35,6 +37,11 @@ static void forget_layout(struct snapshot *snapshot)
 	g_free(laid_out);
 	extent_list_free(&snapshot->layout.pool);
 	snapshot->layout = (struct layout){ 0 };
+
+	/* The outline only borrows its domains' extents. */
+	g_free((void *)snapshot->outline.domains);
+	extent_list_free(&snapshot->outline.pool);
+	snapshot->outline = (struct layout){ 0 };
 }
 
 void snapshot_free(struct snapshot *snapshot)
@@ -46,19 +53,29 @@ void snapshot_free(struct snapshot *snapshot)
 	g_free(snapshot);
 }
 
-static bool read_pool(int device, struct snapshot *snapshot, GError **error)
+struct snapshot *snapshot_new(const GArray *pool)
+{
+	struct snapshot *snapshot = g_new0(struct snapshot, 1);
+
+	snapshot->pool = g_array_copy((GArray *)pool);
+	snapshot->domains = g_ptr_array_new_with_free_func(domain_free);
+	snapshot->stores = g_ptr_array_new_with_free_func(domain_free);
+	for (unsigned int i = 0; i < pool->len; i++)
+		snapshot->pool_bytes += g_array_index(pool, struct zebram_pool_extent, i).bytes;
+	snapshot->unowned_bytes = snapshot->pool_bytes;
+	return snapshot;
+}
+
+static bool read_pool(int device, GArray *pool, GError **error)
 {
 	struct zebram_pool_list list = { 0 };
 
 	while (ioctl(device, ZEBRAM_POOL_LIST, &list)) {
 		if (errno != ENOSPC)
 			return device_failed("list the pool", error);
-		list.extents = (uintptr_t)g_array_set_size(snapshot->pool, list.nr_extents)->data;
+		list.extents = (uintptr_t)g_array_set_size(pool, list.nr_extents)->data;
 	}
-	g_array_set_size(snapshot->pool, list.nr_extents);
-	for (unsigned int i = 0; i < list.nr_extents; i++)
-		snapshot->pool_bytes +=
-			g_array_index(snapshot->pool, struct zebram_pool_extent, i).bytes;
+	g_array_set_size(pool, list.nr_extents);
 	return true;
 }
 
@@ -109,11 +126,38 @@ static struct domain *add_domain(struct snapshot *snapshot, const struct zebram_
 	return domain;
 }
 
-const struct domain *snapshot_add(struct snapshot *snapshot, const struct zebram_domain *info,
-				  GError **error)
+struct domain *snapshot_add(struct snapshot *snapshot, const struct zebram_domain *info,
+			    GError **error)
 {
 	forget_layout(snapshot);
 	return add_domain(snapshot, info, error);
+}
+
+static bool is_in_use(const struct snapshot *snapshot, const struct domain *store)
+{
+	for (unsigned int i = 0; i < snapshot->domains->len; i++) {
+		const struct domain *user = snapshot->domains->pdata[i];
+
+		if (user->store_id == store->id)
+			return true;
+	}
+	return false;
+}
+
+void snapshot_remove(struct snapshot *snapshot, const struct domain *domain)
+{
+	const struct domain *store = snapshot_store_of(snapshot, domain);
+
+	forget_layout(snapshot);
+	snapshot->safe_bytes -= domain->safe_bytes;
+	snapshot->guard_bytes -= domain->guard_bytes;
+	snapshot->unowned_bytes += domain->safe_bytes + domain->guard_bytes;
+	g_ptr_array_remove(snapshot->domains, (void *)domain);
+	if (!store || is_in_use(snapshot, store))
+		return;
+	snapshot->table_bytes -= store->safe_bytes + store->guard_bytes;
+	snapshot->unowned_bytes += store->safe_bytes + store->guard_bytes;
+	g_ptr_array_remove(snapshot->stores, (void *)store);
 }
 
 /* A domain that has just gone, or one of an older module, is left without a cover. */
@@ -160,14 +204,12 @@ static bool read_domains(int device, struct snapshot *snapshot, GError **error)
 
 struct snapshot *snapshot_read(int device, GError **error)
 {
-	g_autoptr(Snapshot) snapshot = g_new0(struct snapshot, 1);
+	g_autoptr(GArray) pool = g_array_new(false, true, sizeof(struct zebram_pool_extent));
+	g_autoptr(Snapshot) snapshot = NULL;
 
-	snapshot->pool = g_array_new(false, true, sizeof(struct zebram_pool_extent));
-	snapshot->domains = g_ptr_array_new_with_free_func(domain_free);
-	snapshot->stores = g_ptr_array_new_with_free_func(domain_free);
-	if (!read_pool(device, snapshot, error))
+	if (!read_pool(device, pool, error))
 		return NULL;
-	snapshot->unowned_bytes = snapshot->pool_bytes;
+	snapshot = snapshot_new(pool);
 	if (!read_domains(device, snapshot, error))
 		return NULL;
 	return g_steal_pointer(&snapshot);
@@ -192,6 +234,17 @@ void snapshot_pool_on(const struct snapshot *snapshot, int node, struct extent_l
 		if (node == ZEBRAM_ANY_NODE || node == extent->node)
 			extents_add(list, extent->start, extent->bytes);
 	}
+}
+
+uint64_t snapshot_pool_bytes_on(const struct snapshot *snapshot, int node)
+{
+	struct extent_list extents = { 0 };
+	uint64_t bytes;
+
+	snapshot_pool_on(snapshot, node, &extents);
+	bytes = extent_list_bytes(&extents);
+	extent_list_free(&extents);
+	return bytes;
 }
 
 const char *domain_title(const struct domain *domain)
@@ -223,7 +276,7 @@ static unsigned int owner_count(const struct snapshot *snapshot)
 }
 
 /* Counts through the domains, and then the stores. */
-static const struct domain *owner_at(const struct snapshot *snapshot, unsigned int index)
+static struct domain *owner_at(const struct snapshot *snapshot, unsigned int index)
 {
 	if (index < snapshot->domains->len)
 		return snapshot->domains->pdata[index];
@@ -246,6 +299,70 @@ const struct layout *snapshot_layout(struct snapshot *snapshot, const struct map
 	layout->domain_count = owner_count(snapshot);
 	snapshot_pool_on(snapshot, ZEBRAM_ANY_NODE, &layout->pool);
 	return layout;
+}
+
+static struct layout_domain outline_of(struct domain *domain)
+{
+	if (!domain->outline.count) {
+		for (unsigned int i = 0; i < domain->regions->len; i++) {
+			const struct region *region = domain->regions->pdata[i];
+
+			extents_append(&domain->outline, &region->extents);
+		}
+		extent_list_normalize(&domain->outline);
+	}
+	return (struct layout_domain){
+		.policy = LAYOUT_FENCED,
+		.fence_rows = domain->label.fence_rows,
+		.safe = domain->outline,
+	};
+}
+
+const struct layout *snapshot_outline(struct snapshot *snapshot, const struct map *map)
+{
+	struct layout *outline = &snapshot->outline;
+	struct layout_domain *domains;
+
+	outline->map = map;
+	if (outline->domains)
+		return outline;
+	domains = g_new0(struct layout_domain, owner_count(snapshot) + 1);
+	for (unsigned int i = 0; i < owner_count(snapshot); i++)
+		domains[i] = outline_of(owner_at(snapshot, i));
+	outline->domains = domains;
+	outline->domain_count = owner_count(snapshot);
+	snapshot_pool_on(snapshot, ZEBRAM_ANY_NODE, &outline->pool);
+	return outline;
+}
+
+bool snapshot_account(struct snapshot *snapshot, const struct config *config,
+		      struct plan_accounts *accounts)
+{
+	struct remap_error why;
+
+	if (!config || !snapshot_check_map(snapshot, config->map_identity, NULL))
+		return false;
+	return !plan_account(snapshot_layout(snapshot, config->map), LAYOUT_DEFAULT_FENCE_ROWS,
+			     accounts, &why);
+}
+
+char *snapshot_describe_pool(struct snapshot *snapshot, const struct config *config)
+{
+	struct plan_accounts accounts;
+
+	if (!snapshot_account(snapshot, config, &accounts))
+		return g_strdup(human(snapshot->pool_bytes));
+	return g_strdup_printf("%s, of which %s is free", human(snapshot->pool_bytes),
+			       human(accounts.free));
+}
+
+uint64_t snapshot_unused_id(const struct snapshot *snapshot)
+{
+	uint64_t highest = 0;
+
+	for (unsigned int i = 0; i < owner_count(snapshot); i++)
+		highest = MAX(highest, owner_at(snapshot, i)->id);
+	return highest + 1;
 }
 
 const struct domain *snapshot_find(const struct snapshot *snapshot, const char *name)

@@ -6,7 +6,9 @@
 #include <sys/types.h>
 #include <uapi/zebram.h>
 
+#include "pool/config.h"
 #include "pool/label.h"
+#include "remapper/plan.h"
 
 struct region {
 	char *name;
@@ -23,7 +25,8 @@ struct domain {
 	struct label label;
 	bool dying; /* destroyed, but something still references its frames */
 	unsigned int open_files;
-	GPtrArray *regions; /* struct region; together, every frame that the domain owns */
+	GPtrArray *regions;	    /* struct region; together, every frame that the domain owns */
+	struct extent_list outline; /* the same frames, joined; filled by snapshot_outline() */
 	uint64_t safe_bytes;
 	uint64_t guard_bytes;
 	/* The rest is zero for a store, and for a domain that an older module has made. */
@@ -34,10 +37,11 @@ struct domain {
 };
 
 struct snapshot {
-	GArray *pool;	      /* struct zebram_pool_extent, in address order */
-	GPtrArray *domains;   /* struct domain, oldest first */
-	GPtrArray *stores;    /* the same, of those that hold KVM's table pages */
-	struct layout layout; /* see snapshot_layout() */
+	GArray *pool;	       /* struct zebram_pool_extent, in address order */
+	GPtrArray *domains;    /* struct domain, oldest first */
+	GPtrArray *stores;     /* the same, of those that hold KVM's table pages */
+	struct layout layout;  /* see snapshot_layout() */
+	struct layout outline; /* see snapshot_outline() */
 	uint64_t pool_bytes;
 	uint64_t safe_bytes;
 	uint64_t guard_bytes;
@@ -51,9 +55,18 @@ struct snapshot *snapshot_take(GError **error);
 /* The same, for a caller that has the device open and locked. */
 struct snapshot *snapshot_read(int device, GError **error);
 
+/* A pool without domains. @pool is an array of struct zebram_pool_extent, which is copied. */
+struct snapshot *snapshot_new(const GArray *pool);
+
 /* Adds a domain that is only planned, so that another can be planned beside it. */
-const struct domain *snapshot_add(struct snapshot *snapshot, const struct zebram_domain *info,
-				  GError **error);
+struct domain *snapshot_add(struct snapshot *snapshot, const struct zebram_domain *info,
+			    GError **error);
+
+/* Frees a VM's @domain, and its store if no other uses that, as the module would. */
+void snapshot_remove(struct snapshot *snapshot, const struct domain *domain);
+
+/* An id that no domain or store of @snapshot has. */
+uint64_t snapshot_unused_id(const struct snapshot *snapshot);
 
 void snapshot_free(struct snapshot *snapshot);
 typedef struct snapshot Snapshot;
@@ -62,9 +75,25 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 /*
  * The snapshot as the planner, the checker and plan_account() take it, with the
  * domains and then the stores in their order. It lives as long as @snapshot and
- * @map, or until snapshot_add().
+ * @map, or until a domain is added or removed.
  */
 const struct layout *snapshot_layout(struct snapshot *snapshot, const struct map *map);
+
+/*
+ * The same for the planner alone, which needs to know only which rows are taken. Each domain
+ * is given as a few long extents, where its stripes would be many thousands.
+ */
+const struct layout *snapshot_outline(struct snapshot *snapshot, const struct map *map);
+
+/*
+ * Splits the unowned memory into fences, edges and what is free. Every report takes "free"
+ * from here. False if @config is NULL, or its map does not fit the pool and the domains.
+ */
+bool snapshot_account(struct snapshot *snapshot, const struct config *config,
+		      struct plan_accounts *accounts);
+
+/* "8 GiB, of which 3 GiB is free". @config may be NULL. Free the text with g_free(). */
+char *snapshot_describe_pool(struct snapshot *snapshot, const struct config *config);
 
 /* The living domain called @name, or NULL. */
 const struct domain *snapshot_find(const struct snapshot *snapshot, const char *name);
@@ -90,5 +119,6 @@ bool snapshot_check_map(const struct snapshot *snapshot, const char *identity, G
 
 /* Adds the pool's extents on @node, or on any for ZEBRAM_ANY_NODE, to @list. */
 void snapshot_pool_on(const struct snapshot *snapshot, int node, struct extent_list *list);
+uint64_t snapshot_pool_bytes_on(const struct snapshot *snapshot, int node);
 
 #endif

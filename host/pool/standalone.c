@@ -8,8 +8,6 @@
 #include "pool/domain.h"
 
 #define MOUNTS "/run/zebram/domains/"
-/* Free on both of QEMU's PC machines, and the last that it would hand out. */
-#define GUARD_SLOT "1e.0"
 
 static bool make_directory(const char *path, mode_t mode, GError **error)
 {
@@ -37,10 +35,17 @@ static void add_backend(GString *line, const char *id, const char *domain, const
 			       id, bytes / MIB, domain, file);
 }
 
-static GStrv qemu_arguments(const struct domain_request *request)
+/* The device and the manifest must agree on this, or the guest does not find its swap. */
+static char *guard_address(const struct standalone *options)
+{
+	return g_strdup_printf("%02x.0", options->guard_slot);
+}
+
+GStrv standalone_arguments(const struct domain_request *request, const struct standalone *options)
 {
 	const struct domain_file *ram = &request->files[0];
 	g_autoptr(GString) line = g_string_new(NULL);
+	g_autofree char *address = guard_address(options);
 
 	g_string_printf(line, "-m %" PRIu64 "M -machine memory-backend=%s", ram->bytes / MIB,
 			ram->name);
@@ -52,25 +57,30 @@ static GStrv qemu_arguments(const struct domain_request *request)
 	if (request->guard_bytes) {
 		add_backend(line, "zebram-guard", request->name, DOMAIN_GUARD_FILE,
 			    domain_guard_file_bytes(request->guard_bytes));
-		g_string_append(line, " -device ivshmem-plain,memdev=zebram-guard,master=on"
-				      ",addr=" GUARD_SLOT " -device vmgenid");
+		g_string_append_printf(
+			line, " -device ivshmem-plain,memdev=zebram-guard,master=on,addr=%s",
+			address);
+		if (!options->no_vmgenid)
+			g_string_append(line, " -device vmgenid");
 	}
 	return g_strsplit(line->str, " ", 0);
 }
 
-GStrv standalone_create(const struct domain_request *request, uid_t uid, gid_t gid, GError **error)
+bool standalone_create(const struct domain_request *request, const struct standalone *options,
+		       GError **error)
 {
+	g_autofree char *path = guard_address(options);
 	g_autofree char *manifest =
-		manifest_text(request->guard_bytes ? GUARD_SLOT : "", request->guard_bytes);
+		manifest_text(request->guard_bytes ? path : "", request->guard_bytes);
 	struct domain_request complete = *request;
 
 	complete.manifest = manifest;
 	if (!domain_create(&complete, error))
-		return NULL;
-	if (publish(request->name, uid, gid, error))
-		return qemu_arguments(request);
+		return false;
+	if (publish(request->name, options->uid, options->gid, error))
+		return true;
 	standalone_destroy(request->name, NULL);
-	return NULL;
+	return false;
 }
 
 bool standalone_destroy(const char *name, GError **error)

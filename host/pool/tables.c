@@ -34,6 +34,7 @@ static struct domain_request store_for(const struct domain_request *vm, const st
 {
 	struct domain_request store = { .policy = LAYOUT_FENCED, .fence_rows = vm->fence_rows };
 
+	store.estimate = vm->estimate;
 	if (!map->row_span) {
 		store.policy = LAYOUT_ZEBRA;
 		store.guard_rows = MAX(vm->guard_rows, STORE_GUARD_ROWS);

@@ -215,3 +215,39 @@ def test_identity_follows_the_rows(read):
 )
 def test_bad_domain_request(zebram, words, message):
     assert message in zebram("domain", *words.split(), status=2).stderr
+
+
+def test_a_repeated_change_says_that_it_changed_nothing(config, path):
+    first = config("--map", MAP, "--size", "1G", "--json")
+    written = path.stat().st_ino
+    again = config("--map", MAP, "--size", "1024M", "--json")
+    assert json.loads(first.stdout)["changed"] and "changed:" in first.stderr
+    assert not json.loads(again.stdout)["changed"] and "changed:" not in again.stderr
+    assert path.stat().st_ino == written
+    assert json.loads(config("--size", "2G", "--json").stdout)["changed"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("pool --capacity 4", "multiple of 1 MiB"),
+        ("pool --capacity 0", "multiple of 1 MiB"),
+        ("pool --capacity 4G --policy none", "--policy"),
+        ("pool --capacity 4G --guard-rows 0", "from 1 to"),
+        ("pool --capacity 4G --fits -", "one at a time"),
+        ("pool --policy fenced", "add its SIZE"),
+        ("pool nova --smallest 512", "add M or G"),
+        ("pool nova --headroom 100", "out of range"),
+        ("domain create vm --size 1G --guard-slot 20", "not a PCI slot"),
+        ("domain create vm --size 1G --guard-slot 0", "not a PCI slot"),
+        ("domain create a,b --size 1G --arguments-only", "not a valid name"),
+    ],
+)
+def test_bad_questions_about_capacity_and_slots(zebram, line, cause):
+    assert cause in zebram(*line.split(), status=2).stderr
+
+
+def test_the_guard_devices_slot_can_be_chosen(zebram):
+    create = ["domain", "create", "vm", "--size", "1G", "--arguments-only"]
+    assert zebram(*create).stdout.endswith(",addr=1e.0 -device vmgenid\n")
+    assert zebram(*create, "--guard-slot", "0x9", "--no-vmgenid").stdout.endswith(",addr=09.0\n")

@@ -292,3 +292,10 @@ def test_domains_that_real_tools_wrote(zebram, harden, outside_data):
     expected = "libvirt-shmem.xml", "virt-install-dimm.xml", "virt-install-many-devices.xml"
     assert refused == dict.fromkeys(expected, 1)
     assert len(files) > len(refused)
+
+
+def test_the_cost_of_two_guard_rows_is_the_planners(zebram):
+    xml = "<domain type='kvm'><name>a</name><memory unit='G'>4</memory></domain>"
+    note = zebram("harden", "--guard-rows", "2", stdin=xml).stderr
+    # Three times the RAM would do only if no DIMM reordered its rows.
+    assert 18 < float(note.split("takes about ")[1].split(" GiB")[0]) < 24

@@ -116,7 +116,9 @@ static uint64_t foreign_bytes(const struct vm *vm)
 
 static void cover_request(const struct vm *vm, struct domain_request *request)
 {
-	domain_request_add(request, ZEBRAM_AUX_FILE, aux_bytes(vm), ZEBRAM_REGION_AUX);
+	uint64_t bytes = domain_aux_bytes(domain_request_ram_bytes(request), aux_bytes(vm));
+
+	domain_request_add(request, ZEBRAM_AUX_FILE, bytes, ZEBRAM_REGION_AUX);
 	request->allow_uncovered = vm->settings.allow_uncovered;
 	request->foreign_bytes = foreign_bytes(vm);
 	request->table_factor = vm->settings.table_factor;

@@ -10,3 +10,6 @@ unit_tests += {'released': {'sources': files('released.c'), 'dependencies': [hos
 unit_tests += {'fit': {'sources': files('fit.c'), 'dependencies': host}}
 unit_tests += {'scan': {'sources': files('scan.c'), 'dependencies': host}}
 unit_tests += {'verify': {'sources': files('verify.c'), 'dependencies': host}}
+
+fleet = declare_dependency(sources: files('fleet.c'), include_directories: '.', dependencies: host)
+unit_tests += {'capacity': {'sources': files('capacity.c'), 'dependencies': fleet}}

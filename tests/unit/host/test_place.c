@@ -25,14 +25,13 @@ static const struct zebram_pool_extent two_nodes[] = {
 static struct placement *place(const char *map_spec, const struct domain_request *request)
 {
 	g_autofree struct map *map = map_load_for_host(map_spec, NULL);
-	g_autoptr(Snapshot) snapshot = g_new0(struct snapshot, 1);
+	g_autoptr(GArray) pool = g_array_new(false, false, sizeof(*two_nodes));
+	g_autoptr(Snapshot) snapshot = NULL;
 	g_autoptr(GError) error = NULL;
 	struct placement *placement;
 
-	snapshot->domains = g_ptr_array_new();
-	snapshot->stores = g_ptr_array_new();
-	snapshot->pool = g_array_new(false, false, sizeof(*two_nodes));
-	g_array_append_vals(snapshot->pool, two_nodes, G_N_ELEMENTS(two_nodes));
+	g_array_append_vals(pool, two_nodes, G_N_ELEMENTS(two_nodes));
+	snapshot = snapshot_new(pool);
 	placement = place_domain(request, snapshot, map, &error);
 	if (!placement)
 		fail_msg("%s", error->message);
