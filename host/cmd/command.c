@@ -85,6 +85,18 @@ static char *describe_subcommands(void)
 	return text;
 }
 
+/* GLib would take "--allow-uncovered=no" for the flag itself. */
+static bool check_flag(const char *name, char **argv, GError **error)
+{
+	g_autofree char *with_value = g_strdup_printf("--%s=", name);
+
+	for (; *argv && strcmp(*argv, "--") != 0; argv++)
+		if (g_str_has_prefix(*argv, with_value))
+			return bad_input(
+				error, "--%s takes no value; give it alone, or leave it out", name);
+	return true;
+}
+
 bool command_options(int *argc, char ***argv, const GOptionEntry *options, int max_arguments,
 		     GError **error)
 {
@@ -92,6 +104,10 @@ bool command_options(int *argc, char ***argv, const GOptionEntry *options, int m
 	g_autofree char *subcommands = describe_subcommands();
 	g_autoptr(GError) cause = NULL;
 
+	for (const GOptionEntry *option = options; option && option->long_name; option++)
+		if (option->arg == G_OPTION_ARG_NONE &&
+		    !check_flag(option->long_name, *argv, error))
+			return false;
 	g_option_context_set_summary(context, running->summary);
 	g_option_context_set_description(context, subcommands);
 	if (options)

@@ -237,6 +237,7 @@ def test_refusals_name_cause_and_remedy(zebram, cause):
         "--policy fenced --swap guest",
         "--policy fenced --split",
         "--undo --split",
+        "--allow-uncovered=no",
     ],
 )
 def test_bad_options(zebram, options):
