@@ -84,8 +84,9 @@ static void blocks_go_where_the_xml_asks(void **state)
 
 static void assert_path(const char *devices, const char *expected)
 {
-	g_autoptr(vm_t) vm = vm_with(devices);
-	g_autofree char *path = pci_path(xml_find(vm->root, "shmem"), NULL);
+	g_autofree char *body = g_strdup_printf("<devices>%s</devices>", devices);
+	g_autoptr(vm_t) vm = vm_with(body);
+	g_autofree char *path = pci_path(xml_find(vm->root, "devices/shmem"), NULL);
 
 	assert_string_equal(path ?: "refused", expected);
 }
