@@ -9,6 +9,7 @@
 #include "core/file.h"
 #include "core/json.h"
 #include "core/size.h"
+#include "libvirt/adopt.h"
 #include "libvirt/feature.h"
 #include "libvirt/harden.h"
 #include "map/load.h"
@@ -138,20 +139,31 @@ static bool show(json_object *report, GError **error)
 	return true;
 }
 
-static struct vm *load_hardened(const char *path, GError **error)
+/* The VM as it would start: hardened, or fenced by the host's policy. */
+static struct vm *load_protected(const char *path, GError **error)
 {
 	g_autoptr(GString) xml = file_read_text(path, XML_MAX_BYTES, error);
+	struct unhardened_policy policy;
 	g_autoptr(vm_t) vm = NULL;
 
 	if (!xml)
 		return NULL;
 	vm = vm_parse(xml->str, error);
-	if (vm && vm->metadata)
+	if (!vm) {
+		g_prefix_error(error, "%s: ", file_title(path));
+		return NULL;
+	}
+	if (vm->metadata)
 		return g_steal_pointer(&vm);
-	if (vm)
-		(void)bad_input(error, "not hardened; pass it through 'zebram harden' first");
-	g_prefix_error(error, "%s: ", file_title(path));
-	return NULL;
+	if (!config_read_unhardened(&policy, error))
+		return NULL;
+	if (policy.action != UNHARDENED_FENCE) {
+		(void)bad_input(error, "%s: not hardened; pass it through 'zebram harden' first",
+				file_title(path));
+		return NULL;
+	}
+	vm_adopt(vm, &policy);
+	return g_steal_pointer(&vm);
 }
 
 static void print_fits_json(const struct vm *vm, const GError *cause)
@@ -164,10 +176,10 @@ static void print_fits_json(const struct vm *vm, const GError *cause)
 	json_print(report);
 }
 
-/* Plans the hardened XML in @path as the hook would, and prints the answer. No is a refusal. */
+/* Plans the XML in @path as the hook would, and prints the answer. No is a refusal. */
 static bool fits_report(const char *path, bool json, GError **error)
 {
-	g_autoptr(vm_t) vm = load_hardened(path, error);
+	g_autoptr(vm_t) vm = load_protected(path, error);
 	GError *cause = NULL;
 	bool fits;
 
@@ -191,7 +203,7 @@ static bool cmd_pool_show(int argc, char **argv, GError **error)
 	gboolean json = false;
 	const GOptionEntry options[] = {
 		{ "fits", 0, 0, G_OPTION_ARG_FILENAME, &xml,
-		  "Say whether this hardened VM would start now, or again if it runs ('-': standard input)",
+		  "Say whether this VM would start now, or again if it runs ('-': standard input)",
 		  "FILE" },
 		CAPACITY_OPTIONS(&capacity),
 		JSON_OPTION(&json),

@@ -15,7 +15,8 @@ from zebram_lab.hammer.owners import Owners
 from zebram_lab.hammer.subject import FENCED, NONE, Subject
 from zebram_lab.host import DEFAULT_MAP
 
-pytestmark = pytest.mark.long
+# Nova's libraries warn about one another.
+pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
 FENCE = "unhardened = fence"
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from vms import domains, lightened, policy, refusal, start_paused, wait_until_clean
-from zebram_lab import MIB
+from zebram_lab import MIB, Guest
 
 pytestmark = pytest.mark.one_kernel
 
@@ -38,6 +38,7 @@ def test_the_policy_decides_what_becomes_of_a_vm_that_is_not_hardened(zebram_hos
     with policy(host, "unhardened = refuse"):
         assert "unhardened = refuse" in refusal(guest)
     with policy(host, "unhardened = fence"):
+        host.run("zebram pool --fits -", stdin=guest.xml)
         start_paused(guest)
         (found,) = host.json("zebram audit plain --json")["domains"]
         assert opinions(host) == {True}
@@ -89,17 +90,24 @@ def sizes(host, name):
     return regions["pc.ram"], regions["guard"]
 
 
-def test_a_vm_hardened_by_name_is_renamed_cloned_and_resized(zebram_host, new_guest):
-    host, guest = zebram_host, lightened(new_guest("first"))
+@pytest.mark.long
+def test_a_vm_hardened_by_name_is_renamed_cloned_and_resized(boot):
+    """It has a host of its own, because the pool shrinks."""
+    host = boot(full=True)
+    host.set_up_zebram()
+    guest = lightened(Guest(host, "first"))
     guest.xml = guest.xml.replace("</devices>", PASSWORD)
     start_paused(guest)
     assert "first: changed; shut it down" in host.run("zebram harden --vm first").stdout
     assert host.json("zebram status --json")["needs_restart"] == ["first"]
+    assert opinions(host) == {False}
     assert not host.json("zebram harden --all --json")["changed"]
     assert "passwd='secret'" in host.virsh("dumpxml --inactive --security-info first")
 
-    # These stand for the same VM under its next name, and for its clone, so that they are removed.
-    renamed, clone = new_guest("renamed"), new_guest("clone")
+    host.run("virsh destroy first && virsh start --paused first")
+    assert opinions(host) == {True}
+
+    renamed, clone = Guest(host, "renamed"), Guest(host, "clone")
     host.run("virsh destroy first && virsh domrename first renamed")
     assert host.json("zebram status --json")["shut_off"] == [{"vm": "renamed", "policy": "zebra"}]
     host.virsh("start --paused renamed")
@@ -114,6 +122,10 @@ def test_a_vm_hardened_by_name_is_renamed_cloned_and_resized(zebram_host, new_gu
         start_paused(clone)
         assert opinions(host) == {True} and sizes(host, "clone") == (mib, mib)
         clone.stop()
+
+    host.run("zebram pool reserve --size 768M --save")
+    assert host.json("zebram pool --json")["pool_bytes"] == 768 * MIB
+    assert opinions(host) == {True}
 
     assert "renamed: changed" in host.run("zebram harden --undo --vm renamed").stdout
     assert "urn:zebram" not in host.virsh("dumpxml --inactive renamed")

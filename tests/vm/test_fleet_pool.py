@@ -10,10 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from clouds import nova_libraries
 from qemus import idle_qemu
-from zebram_lab import MIB, apt
-from zebram_lab.cache import cached
-from zebram_lab.tools import call
+from zebram_lab import MIB
 
 pytestmark = pytest.mark.one_kernel
 
@@ -69,15 +68,7 @@ print(json.dumps({
 
 @pytest.fixture(scope="module")
 def nova_reads():
-    """Debian's Nova is unpacked and not installed, so it starts no service."""
-
-    def unpack(folder):
-        options = ("--no-install-recommends", "-o", "Dir::State::status=/dev/null")
-        plan = call("apt-get", "--simulate", *options, "install", "python3-nova")
-        apt.unpack(re.findall(r"(?m)^Inst (python3-\S+)", plan), folder)
-
-    root = cached("nova-libraries", apt.suite(), unpack, "unpacking Nova")
-    environment = {"PYTHONPATH": f"{root}/usr/lib/python3/dist-packages"}
+    environment = {"PYTHONPATH": nova_libraries()}
     return lambda folder: subprocess.run(
         [sys.executable, "-c", NOVA_READS, folder],
         env=environment,
