@@ -6,6 +6,9 @@
 #include "remapper/map.h"
 
 #define MAP_STATED "stated"
+#define MAP_REGISTERS "registers"
+
+struct dump;
 
 /* Reads @text in any known format, found from its content, into a map for map_release(). */
 int map_read(struct map *map, const char *text, struct remap_error *error);
@@ -15,6 +18,10 @@ int map_set_parameters(struct map *map, const char *parameters, struct remap_err
 
 /* Both at once, for a file that is no map without its @parameters. They may be NULL. */
 int map_read_with(struct map *map, const char *text, const char *parameters,
+		  struct remap_error *error);
+
+/* Decodes a memory controller's registers. @parameters may be NULL. */
+int map_from_dump(struct map *map, const struct dump *dump, const char *parameters,
 		  struct remap_error *error);
 
 /* Makes a map of @parameters alone, among them "row-span=2M". */

@@ -80,6 +80,41 @@ void extent_list_free(struct extent_list *list)
 	*list = (struct extent_list){ 0 };
 }
 
+static bool row_is_full(const struct map *map, uint32_t row)
+{
+	uint64_t dram = row * map_row_bytes(map), end = dram + map_row_bytes(map), phys;
+
+	while (dram < end) {
+		uint64_t bytes = map_to_phys(map, dram, &phys);
+
+		if (!bytes)
+			return false;
+		dram += bytes;
+	}
+	return true;
+}
+
+int extent_list_add_rows(struct extent_list *list, const struct map *map, uint32_t first,
+			 uint32_t end)
+{
+	for (uint32_t row = first; row < end; row++) {
+		uint64_t dram = row * map_row_bytes(map), left = map_row_bytes(map), phys;
+
+		if (!row_is_full(map, row))
+			continue;
+		while (left) {
+			uint64_t bytes = min_u64(map_to_phys(map, dram, &phys), left);
+
+			if (extent_list_add(list, phys, bytes))
+				return -ENOMEM;
+			dram += bytes;
+			left -= bytes;
+		}
+	}
+	extent_list_normalize(list);
+	return 0;
+}
+
 void layout_domain_free(struct layout_domain *domain)
 {
 	extent_list_free(&domain->safe);

@@ -53,6 +53,13 @@ void extent_list_normalize(struct extent_list *list);
 uint64_t extent_list_bytes(const struct extent_list *list);
 void extent_list_free(struct extent_list *list);
 
+/*
+ * Adds the memory of the rows from @first up to @end to @list, and sorts it. A row
+ * that the map does not fill is left out, since no domain can have it. 0 or -ENOMEM.
+ */
+int extent_list_add_rows(struct extent_list *list, const struct map *map, uint32_t first,
+			 uint32_t end);
+
 /* Frees both lists. */
 void layout_domain_free(struct layout_domain *domain);
 

@@ -83,7 +83,7 @@ static int finish_xor(struct map *map, struct remap_error *error)
 	lay_out_spans(map);
 	map->row_bits = map->group_shift = map->functions[MAP_ROW].bits;
 	map->row_bytes = BIT(map->row_shift);
-	if (functions_have_row_on_top(map) && !map->coupled)
+	if (functions_have_row_on_top(map) && !map->coupled && !map->coupled_by_group)
 		return 0;
 	return table_from_functions(map, error);
 }

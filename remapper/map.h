@@ -25,6 +25,8 @@
 #define MAP_MAX_SPANS 256
 #define MAP_MAX_GROUPS 64
 #define MAP_MAX_PIECES (1u << 23)
+/* A Xeon has a piece for every 16 KiB of each rank, however many ranks there are. */
+#define MAP_MAX_REGISTER_PIECES (5u << 23)
 /* Fences of up to 1, 2, 4 ... 1024 rows. */
 #define MAP_REACH_LEVELS 11
 /* For map.coupled: half of the rows that a bank has. */
@@ -87,7 +89,10 @@ struct map {
 	unsigned int features;	    /* a bit for each view_feature that the DIMMs may have */
 	struct view remaps;	    /* what they were measured to do */
 	uint64_t coupled;	    /* rows r and r ^ coupled open together; 0 if none do */
-	bool partial;		    /* it describes only the low address bits of its host */
+	bool coupled_by_group;	 /* each group has its own distance, and coupled is the largest */
+	unsigned int guard_rows; /* the least that the DIMMs need; 0 if not given */
+	uint64_t registers;	 /* the digest of those that it was decoded from, or 0 */
+	bool partial;		 /* it describes only the low address bits of its host */
 	/* In place of functions: a table, in rising order, or the operator's statement. */
 	struct map_run *runs;
 	size_t run_count;
@@ -103,6 +108,7 @@ struct map {
 	struct map_span *pieces;	      /* to DRAM addresses if those differ; sorted */
 	uint32_t *by_dram;		      /* the pieces' indices in DRAM order */
 	size_t piece_count;
+	uint32_t twins[MAP_MAX_GROUPS];	  /* the distance of coupled rows in each group */
 	uint32_t reach[MAP_REACH_LEVELS]; /* stated: how far apart neighbours' numbers can be */
 	struct view_set views;
 	uint64_t inverse[MAP_FIELDS][MAP_MAX_FIELD_BITS]; /* each coordinate bit in DRAM */
@@ -134,6 +140,12 @@ static inline uint64_t map_row_bytes(const struct map *map)
 static inline uint64_t map_row_of(const struct map *map, uint64_t dram)
 {
 	return dram / map->row_bytes;
+}
+
+/* The guard rows of a domain that asks for @rows. */
+static inline unsigned int map_guard_rows(const struct map *map, unsigned int rows)
+{
+	return rows > map->guard_rows ? rows : map->guard_rows;
 }
 
 /* How many of the map's rows make a fence of @rows real ones. More only for a stated map. */

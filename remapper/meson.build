@@ -5,9 +5,11 @@ profile_table = custom_target(input: ['embed-profiles.py', profile_files], outpu
 
 remapper_include = include_directories('..')
 libremapper = static_library('remapper', profile_table,
-  'error.c', 'functions.c', 'layout.c', 'map.c', 'stated.c', 'table.c', 'view.c',
+  'dimms.c', 'error.c', 'functions.c', 'layout.c', 'map.c', 'stated.c', 'table.c', 'view.c',
+  'controller/amd.c', 'controller/controller.c', 'controller/dump.c', 'controller/json.c',
+  'controller/skylake.c', 'controller/tabulate.c', 'controller/umc.c',
   'formats/blacksmith.c', 'formats/masks.c', 'formats/msys.c', 'formats/profile.c',
-  'formats/reader.c', 'formats/terms.c', 'formats/writer.c',
+  'formats/reader.c', 'formats/registers.c', 'formats/terms.c', 'formats/writer.c',
   'formats/amdre.c', 'formats/dramdig.c', 'formats/msys-2016.c',
   'checker/checker.c', 'checker/describe.c', 'checker/findings.c', 'checker/owners.c',
   'checker/sweep.c',

@@ -21,6 +21,7 @@ void table_forget(struct map *map)
 	map->pieces = NULL;
 	map->by_dram = NULL;
 	map->piece_count = 0;
+	memset(map->twins, 0, sizeof(map->twins));
 }
 
 void map_release(struct map *map)
@@ -59,11 +60,13 @@ struct map *map_pack(const struct map *map)
 
 static int make_room(struct map *map, uint64_t pieces, struct remap_error *error)
 {
-	if (!pieces || pieces > MAP_MAX_PIECES)
+	uint32_t most = map->registers ? MAP_MAX_REGISTER_PIECES : MAP_MAX_PIECES;
+
+	if (!pieces || pieces > most)
 		return remap_fail_at(error, map->lines[MAP_ROW][0],
 				     "the rows cut memory into %" PRIu64
 				     " pieces, over the limit of %u; check the rows",
-				     pieces, MAP_MAX_PIECES);
+				     pieces, most);
 	map->pieces = calloc(pieces, sizeof(*map->pieces));
 	map->by_dram = calloc(pieces, sizeof(*map->by_dram));
 	return map->pieces && map->by_dram ? 0 : remap_fail(error, ENOMEM, "out of memory");
@@ -88,13 +91,9 @@ static bool views_keep_twins(const struct view_set *views, uint32_t twin)
 	return true;
 }
 
-/* Coupled rows become one. The upper twins' numbers stay empty, and so count as the host's. */
-static int couple(struct map *map, struct remap_error *error)
+/* Finds the distance of coupled rows in all groups at once. @used has the bits of their rows. */
+static int couple_all(struct map *map, uint64_t used, struct remap_error *error)
 {
-	uint64_t used = 0;
-
-	for (size_t i = 0; i < map->piece_count; i++)
-		used |= map->pieces[i].dram % BIT(map->group_shift);
 	if (map->coupled == MAP_COUPLED_HALF)
 		map->coupled = BIT(bit_length(used / 2));
 	if (map->coupled & (map->coupled - 1) || !(map->coupled & used))
@@ -108,8 +107,46 @@ static int couple(struct map *map, struct remap_error *error)
 			"the views do not keep rows %" PRIu64
 			" apart together; chips that couple rows have 65536 or more, so check the map",
 			map->coupled);
-	for (size_t i = 0; i < map->piece_count; i++)
-		map->pieces[i].dram &= ~map->coupled;
+	for (unsigned int group = 0; group < MAP_MAX_GROUPS; group++)
+		map->twins[group] = map->coupled;
+	return 0;
+}
+
+/*
+ * Groups of unlike DIMMs have banks of unlike size. A bank whose halves the views
+ * tear apart is smaller than that of any chip that couples rows, and is left alone.
+ */
+static void couple_each(struct map *map, const uint32_t *used)
+{
+	map->coupled = 0;
+	for (unsigned int group = 0; group < MAP_MAX_GROUPS; group++) {
+		uint32_t half = BIT(bit_length(used[group] / 2));
+
+		if (used[group] && views_keep_twins(&map->views, half))
+			map->twins[group] = half;
+		map->coupled = max_u64(map->coupled, map->twins[group]);
+	}
+}
+
+/* Coupled rows become one. The upper twins' numbers stay empty, and so count as the host's. */
+static int couple(struct map *map, struct remap_error *error)
+{
+	struct map_span *end = map->pieces + map->piece_count;
+	uint32_t used[MAP_MAX_GROUPS] = { 0 }, all = 0;
+	int err = 0;
+
+	for (const struct map_span *piece = map->pieces; piece < end; piece++)
+		used[piece->dram >> map->group_shift] |= piece->dram % BIT(map->group_shift);
+	for (unsigned int group = 0; group < MAP_MAX_GROUPS; group++)
+		all |= used[group];
+	if (map->coupled_by_group)
+		couple_each(map, used);
+	else
+		err = couple_all(map, all, error);
+	if (err)
+		return err;
+	for (struct map_span *piece = map->pieces; piece < end; piece++)
+		piece->dram &= ~(uint64_t)map->twins[piece->dram >> map->group_shift];
 	return 0;
 }
 
@@ -129,7 +166,7 @@ static int place_pieces(struct map *map, struct remap_error *error)
 		filled[piece->dram] += piece->bytes;
 	}
 	free(filled);
-	if (map->row_bytes > MOST_ROW_BYTES)
+	if (!map->row_bytes || map->row_bytes > MOST_ROW_BYTES)
 		return remap_fail_at(error, map->lines[MAP_ROW][0],
 				     "a row holds more than the limit of 1G; check the rows");
 	for (size_t i = 0; i < map->piece_count; i++)
@@ -150,30 +187,35 @@ static void join_pieces(struct map *map)
 	map->piece_count = last - map->pieces + 1;
 }
 
-static int compare_dram(const void *left, const void *right, void *context)
+/* The pieces of one row are in order already, so a counting sort by rows is enough. */
+static int sort_by_dram(struct map *map, struct remap_error *error)
 {
-	const struct map_span *pieces = context;
-	uint64_t a = pieces[*(const uint32_t *)left].dram,
-		 b = pieces[*(const uint32_t *)right].dram;
+	uint32_t *next = calloc(map_rows(map) + 1, sizeof(*next));
 
-	return (a > b) - (a < b);
+	if (!next)
+		return remap_fail(error, ENOMEM, "out of memory");
+	for (size_t i = 0; i < map->piece_count; i++)
+		next[map_row_of(map, map->pieces[i].dram) + 1]++;
+	for (uint32_t row = 1; row < map_rows(map); row++)
+		next[row] += next[row - 1];
+	for (size_t i = 0; i < map->piece_count; i++)
+		map->by_dram[next[map_row_of(map, map->pieces[i].dram)]++] = i;
+	free(next);
+	return 0;
 }
 
 static int gather(struct map *map, struct remap_error *error)
 {
 	int err = 0;
 
-	if (map->coupled)
+	if (map->coupled || map->coupled_by_group)
 		err = couple(map, error);
 	if (!err)
 		err = place_pieces(map, error);
 	if (err)
 		return err;
 	join_pieces(map);
-	for (size_t i = 0; i < map->piece_count; i++)
-		map->by_dram[i] = i;
-	qsort_r(map->by_dram, map->piece_count, sizeof(*map->by_dram), compare_dram, map->pieces);
-	return 0;
+	return sort_by_dram(map, error);
 }
 
 int table_from_functions(struct map *map, struct remap_error *error)
@@ -326,8 +368,8 @@ bool table_decode(const struct map *map, uint64_t phys, union map_coords *coords
 
 bool table_encode(const struct map *map, const union map_coords *coords, uint64_t *phys)
 {
-	uint64_t row =
-		(uint64_t)coords->channel << map->group_shift | (coords->row & ~map->coupled);
+	uint32_t twin = map->twins[coords->channel % MAP_MAX_GROUPS];
+	uint64_t row = (uint64_t)coords->channel << map->group_shift | (coords->row & ~twin);
 	union map_coords found;
 
 	return table_to_phys(map,

@@ -22,20 +22,6 @@ bool blacksmith_recognize(const char *text)
 	       ((!strncmp(text, "//", 2) || !strncmp(text, "/*", 2)) && strchr(text, '{'));
 }
 
-/* json-c knows the comments of C, but not ours. */
-static void blank_comments(char *text)
-{
-	bool quoted = false;
-
-	for (; *text; text++)
-		if (*text == '\\' && text[1])
-			text++;
-		else if (*text == '"' || *text == '\n')
-			quoted = *text == '"' && !quoted;
-		else if (*text == '#' && !quoted)
-			memset(text, ' ', strcspn(text, "\n"));
-}
-
 static json_object *member(json_object *config, const char *name)
 {
 	json_object_object_foreach(config, key, value)
@@ -139,28 +125,16 @@ static int read_config(struct map *map, json_object *config, const char *text,
 
 int blacksmith_read(struct map *map, char *text, struct remap_error *error)
 {
-	json_tokener *tokener = json_tokener_new();
 	json_object *config;
-	const char *rest;
 	int err;
 
-	if (!tokener)
-		return remap_fail(error, ENOMEM, "out of memory");
-	blank_comments(text);
-	if (check_size(text, error)) {
-		json_tokener_free(tokener);
-		return -EINVAL;
-	}
-	config = json_tokener_parse_ex(tokener, text, (int)strlen(text) + 1);
-	rest = text + min_u64(json_tokener_get_parse_end(tokener), strlen(text));
-	if (!json_object_is_type(config, json_type_object) || *reader_skip(rest))
-		err = remap_fail_at(
-			error, reader_line_at(text, rest), "bad JSON: %s; correct it",
-			config ? "expected one object and nothing else"
-			       : json_tokener_error_desc(json_tokener_get_error(tokener)));
-	else
-		err = read_config(map, config, text, error);
+	reader_blank_comments(text);
+	err = check_size(text, error);
+	if (!err)
+		err = reader_json(text, &config, error);
+	if (err)
+		return err;
+	err = read_config(map, config, text, error);
 	json_object_put(config);
-	json_tokener_free(tokener);
 	return err;
 }

@@ -9,6 +9,8 @@
 #include "remapper/bits.h"
 #include "remapper/formats/reader.h"
 
+#define MOST_GUARD_ROWS 64
+
 /* Each reads @value into @member, the part of @map that its key stands for. */
 typedef int value_reader(struct map *map, void *member, char *value, struct remap_error *error);
 
@@ -106,13 +108,28 @@ static int read_span(struct map *map, void *member, char *value, struct remap_er
 
 static int read_coupled(struct map *map, void *member, char *value, struct remap_error *error)
 {
-	map->coupled = strcasecmp(value, "yes") ? 0 : MAP_COUPLED_HALF;
+	bool yes = !strcasecmp(value, "yes");
+
+	map->coupled_by_group = !strcasecmp(value, "each") || (yes && map->registers);
+	map->coupled = yes || map->coupled_by_group ? MAP_COUPLED_HALF : 0;
 	if (map->coupled || !strcasecmp(value, "no") || !reader_number(value, 10, member, error))
 		return 0;
 	return remap_fail(
 		error, EINVAL,
-		"coupled is '%.40s'; use yes, no, or how many rows lie from one twin to the other",
+		"coupled is '%.40s'; use yes, no, each, or how many rows lie from one twin to the other",
 		value);
+}
+
+static int read_guard_rows(struct map *map, void *member, char *value, struct remap_error *error)
+{
+	uint64_t rows;
+
+	if (reader_number(value, 10, &rows, error) || !rows || rows > MOST_GUARD_ROWS)
+		return remap_fail(error, EINVAL,
+				  "guard-rows is '%.40s'; give a number from 1 to %d", value,
+				  MOST_GUARD_ROWS);
+	map->guard_rows = rows;
+	return 0;
 }
 
 static int read_coverage(struct map *map, void *member, char *value, struct remap_error *error)
@@ -148,6 +165,7 @@ static const struct key {
 	{ "offset", read_address, AT(offset), KEY_PARAMETER },
 	{ "views", read_views, AT(features), KEY_PARAMETER },
 	{ "coupled", read_coupled, AT(coupled), KEY_PARAMETER },
+	{ "guard-rows", read_guard_rows, AT(guard_rows), KEY_PARAMETER },
 	{ "remap", read_remap, AT(remaps), KEY_REPEATS },
 	{ "coverage", read_coverage, AT(partial), 0 },
 	{ "channel", read_function, AT(functions[MAP_CHANNEL]), KEY_FUNCTION },
@@ -189,9 +207,10 @@ static int read_setting(struct map *map, char *setting, unsigned int needs, uint
 		*seen |= BIT(i);
 		return key->read(map, (char *)map + key->member, value, error);
 	}
-	return remap_fail(error, EINVAL, "unknown key '%.40s'; %s", setting,
-			  needs ? "use hole, top, offset, board, views, coupled, row or row-span"
-				: "`zebram map show` prints a profile to compare with");
+	return remap_fail(
+		error, EINVAL, "unknown key '%.40s'; %s", setting,
+		needs ? "use hole, top, offset, board, views, coupled, guard-rows, row or row-span"
+		      : "`zebram map show` prints a profile to compare with");
 }
 
 static int read_version(char *line, struct remap_error *error)

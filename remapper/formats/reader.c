@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <ctype.h>
 #include <errno.h>
+#include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,10 +19,10 @@ static const struct format {
 	bool (*recognize)(const char *text);
 	int (*read)(struct map *map, char *text, struct remap_error *error);
 } formats[] = {
-	{ profile_recognize, profile_read },	   { msys_recognize, msys_read },
-	{ blacksmith_recognize, blacksmith_read }, { msys_2016_recognize, msys_2016_read },
-	{ dramdig_recognize, dramdig_read },	   { amdre_recognize, amdre_read },
-	{ masks_recognize, masks_read },
+	{ profile_recognize, profile_read },	 { msys_recognize, msys_read },
+	{ registers_recognize, registers_read }, { blacksmith_recognize, blacksmith_read },
+	{ msys_2016_recognize, msys_2016_read }, { dramdig_recognize, dramdig_read },
+	{ amdre_recognize, amdre_read },	 { masks_recognize, masks_read },
 };
 
 const char *reader_skip(const char *text)
@@ -123,6 +124,38 @@ int reader_number(const char *word, int base, uint64_t *value, struct remap_erro
 	return 0;
 }
 
+void reader_blank_comments(char *text)
+{
+	bool quoted = false;
+
+	for (; *text; text++)
+		if (*text == '\\' && text[1])
+			text++;
+		else if (*text == '"' || *text == '\n')
+			quoted = *text == '"' && !quoted;
+		else if (*text == '#' && !quoted)
+			memset(text, ' ', strcspn(text, "\n"));
+}
+
+int reader_json(const char *text, struct json_object **object, struct remap_error *error)
+{
+	json_tokener *tokener = json_tokener_new();
+	const char *rest, *cause;
+
+	if (!tokener)
+		return remap_fail(error, ENOMEM, "out of memory");
+	*object = json_tokener_parse_ex(tokener, text, (int)strlen(text) + 1);
+	rest = text + min_u64(json_tokener_get_parse_end(tokener), strlen(text));
+	cause = json_tokener_error_desc(json_tokener_get_error(tokener));
+	json_tokener_free(tokener);
+	if (json_object_is_type(*object, json_type_object) && !*reader_skip(rest))
+		return 0;
+	if (*object)
+		cause = "expected one object and nothing else";
+	json_object_put(*object);
+	return remap_fail_at(error, reader_line_at(text, rest), "bad JSON: %s; correct it", cause);
+}
+
 int reader_add_remap(struct map *map, struct view_step step, struct remap_error *error)
 {
 	if (map->remaps.count == VIEW_MAX_STEPS)
@@ -165,7 +198,7 @@ static int read_any(struct map *map, char *text, struct remap_error *error)
 			return formats[i].read(map, text, error);
 	return remap_fail(
 		error, EINVAL,
-		"not a map; give a profile (it starts with '%s %d'), a .msys file, a Blacksmith configuration, or the output of TRRespass, DRAMA, DRAMDig, AMDRE, DARE or rhoHammer",
+		"not a map; give a profile (it starts with '%s %d'), a register dump, a .msys file, a Blacksmith configuration, or the output of TRRespass, DRAMA, DRAMDig, AMDRE, DARE or rhoHammer",
 		PROFILE_MAGIC, PROFILE_VERSION);
 }
 
@@ -183,6 +216,22 @@ static int complete(struct map *map, struct remap_error *error)
 	return functions_add_column(map, error);
 }
 
+/* @err is what the format's reader returned. */
+static int finish_reading(struct map *map, int err, const char *parameters,
+			  struct remap_error *error)
+{
+	map->measured_on = map->board;
+	if (!err && parameters)
+		err = profile_read_parameters(map, parameters, error);
+	if (!err)
+		err = complete(map, error);
+	if (!err)
+		err = map_finish(map, error);
+	if (err)
+		map_release(map);
+	return err;
+}
+
 int map_read_with(struct map *map, const char *text, const char *parameters,
 		  struct remap_error *error)
 {
@@ -195,16 +244,14 @@ int map_read_with(struct map *map, const char *text, const char *parameters,
 	copy_plain(copy, text);
 	err = read_any(map, copy, error);
 	free(copy);
-	map->measured_on = map->board;
-	if (!err && parameters)
-		err = profile_read_parameters(map, parameters, error);
-	if (!err)
-		err = complete(map, error);
-	if (!err)
-		err = map_finish(map, error);
-	if (err)
-		map_release(map);
-	return err;
+	return finish_reading(map, err, parameters, error);
+}
+
+int map_from_dump(struct map *map, const struct dump *dump, const char *parameters,
+		  struct remap_error *error)
+{
+	*map = BLANK_MAP;
+	return finish_reading(map, registers_decode(map, dump, error), parameters, error);
 }
 
 int map_read(struct map *map, const char *text, struct remap_error *error)

@@ -14,6 +14,8 @@ bool profile_recognize(const char *text);
 int profile_read(struct map *map, char *text, struct remap_error *error);
 bool msys_recognize(const char *text);
 int msys_read(struct map *map, char *text, struct remap_error *error);
+bool registers_recognize(const char *text);
+int registers_read(struct map *map, char *text, struct remap_error *error);
 bool blacksmith_recognize(const char *text);
 int blacksmith_read(struct map *map, char *text, struct remap_error *error);
 bool msys_2016_recognize(const char *text);
@@ -25,6 +27,7 @@ int amdre_read(struct map *map, char *text, struct remap_error *error);
 bool masks_recognize(const char *text);
 int masks_read(struct map *map, char *text, struct remap_error *error);
 
+int registers_decode(struct map *map, const struct dump *dump, struct remap_error *error);
 int profile_read_parameters(struct map *map, const char *parameters, struct remap_error *error);
 
 /* The next line that says something, without its comment, or NULL. @number follows it. */
@@ -57,6 +60,13 @@ char *reader_trim(char *text);
 
 /* size_read() of @word, with an error for the user. */
 int reader_number(const char *word, int base, uint64_t *value, struct remap_error *error);
+
+/* Overwrites comments that start with '#', since json-c knows only those of C. */
+void reader_blank_comments(char *text);
+
+/* Parses @text as one JSON object, for json_object_put(). */
+struct json_object;
+int reader_json(const char *text, struct json_object **object, struct remap_error *error);
 
 int reader_add_remap(struct map *map, struct view_step step, struct remap_error *error);
 

@@ -80,7 +80,9 @@ static void write_rows(FILE *out, const struct map *map)
 		fprintf(out, "%-11s %" PRIu64 "K\n", "row-span", map->row_span >> 10);
 		return;
 	}
-	if (map->coupled)
+	if (map->coupled_by_group)
+		write_text(out, "coupled", "each");
+	else if (map->coupled)
 		fprintf(out, "%-11s %" PRIu64 "\n", "coupled", map->coupled);
 	if (map->partial)
 		write_text(out, "coverage", "partial");
@@ -109,6 +111,8 @@ char *map_write(const struct map *map)
 	write_address(out, "top", map->top);
 	write_address(out, "offset", map->offset);
 	write_views(out, map);
+	if (map->guard_rows)
+		fprintf(out, "%-11s %u\n", "guard-rows", map->guard_rows);
 	write_rows(out, map);
 	failed = ferror(out);
 	if (fclose(out) || failed) {
