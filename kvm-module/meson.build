@@ -14,4 +14,5 @@ configure_file(input: 'dkms.conf', output: 'dkms.conf',
 
 subdir('node')
 subdir('adxl')
+subdir('registers')
 subdir('prefetch')

@@ -5,7 +5,7 @@ from zebram_lab import KERNELS
 from zebram_lab.kernel import stock_kernel
 from zebram_lab.tools import call
 
-HOST_MODULES = {"zebram", "zebram-adxl", "zebram-node", "zebram-prefetch"}
+HOST_MODULES = {"zebram", "zebram-adxl", "zebram-node", "zebram-prefetch", "zebram-registers"}
 
 
 def modules(root, release):

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+registers_dir = get_option('prefix') / 'src' / 'zebram-registers-' + meson.project_version()
+
+install_data('Kbuild', 'compat.h', 'main.c', install_dir: registers_dir)
+install_data('uapi/zebram-registers.h', install_dir: registers_dir / 'uapi')
+configure_file(input: 'dkms.conf', output: 'dkms.conf',
+  configuration: {'VERSION': meson.project_version()}, install_dir: registers_dir)
