@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* zebram map list, show, import, decode, detect, firmware and accept */
+/* zebram map list, show, import, decode, detect, registers, firmware and accept */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +12,7 @@
 #include "map/detect.h"
 #include "map/facts.h"
 #include "map/load.h"
+#include "map/registers.h"
 #include "pool/config.h"
 #include "remapper/format.h"
 
@@ -102,6 +103,7 @@ static bool show(const struct map *map, bool json, GError **error)
 	json_set_number(report, "top", map->top);
 	json_set_number(report, "offset", map->offset);
 	json_set_number(report, "coupled", map->coupled);
+	json_set_number(report, "guard_rows", map_guard_rows(map, LAYOUT_DEFAULT_GUARD_ROWS));
 	json_set_bool(report, "partial", map->partial);
 	if (map->row_span)
 		json_set_number(report, "row_span", map->row_span);
@@ -288,7 +290,8 @@ static void print_proposal_text(const Facts *facts, const char *board, const cha
 		printf("%-12s %s: %s, ranks %u, %s\n", "dimm", dimm->slot, human(dimm->bytes),
 		       dimm->ranks, dimm->model);
 	}
-	printf("%-12s %s\n", "board", board ?: "unknown");
+	if (!facts->registers.count)
+		printf("%-12s %s\n", "board", board ?: "unknown");
 	printf("%-12s %s\n", "map", spec ?: "none");
 	for (unsigned int i = 0; i < doubts->len; i++)
 		printf("%-12s %s\n", "unconfirmed", (char *)doubts->pdata[i]);
@@ -340,6 +343,8 @@ static bool cmd_map_detect(int argc, char **argv, GError **error)
 
 	if (!command_options(&argc, &argv, options, 0, error))
 		return false;
+	if (!root)
+		registers_load_module();
 	facts = facts_read(root ?: "/");
 	if (!*facts->vendor)
 		return bad_input(
@@ -360,6 +365,45 @@ static bool cmd_map_detect(int argc, char **argv, GError **error)
 }
 DEFINE_COMMAND(cmd_map_detect, .name = "map detect",
 	       .summary = "Propose a map for this host, and say what is unconfirmed");
+
+static Facts *registers_of_copy(const char *root, GError **error)
+{
+	g_autoptr(Facts) facts = facts_read(root);
+
+	if (facts->registers.count)
+		return g_steal_pointer(&facts);
+	(void)refuse(error, "%s: %s", root, facts->no_registers);
+	return NULL;
+}
+
+/* This prints even a configuration that the decoder refuses, so that it can be studied. */
+static bool cmd_map_registers(int argc, char **argv, GError **error)
+{
+	g_autofree char *root = NULL;
+	g_autoptr(Facts) facts = NULL;
+	gboolean json = false;
+	const GOptionEntry options[] = {
+		{ "root", 0, 0, G_OPTION_ARG_FILENAME, &root,
+		  "Read a copy of another host's /proc and /sys", "FOLDER" },
+		JSON_OPTION(&json),
+		{ 0 },
+	};
+	char *text;
+
+	if (!command_options(&argc, &argv, options, 0, error))
+		return false;
+	facts = root ? registers_of_copy(root, error) : registers_of_host(error);
+	if (!facts)
+		return false;
+	text = dump_write(&facts->registers, "zebram " ZEBRAM_VERSION, facts->cpu_name);
+	if (!text)
+		return refuse(error, "out of memory");
+	puts(text);
+	free(text);
+	return true;
+}
+DEFINE_COMMAND(cmd_map_registers, .name = "map registers",
+	       .summary = "Print the memory controller's registers as JSON, which is a MAP");
 
 static bool cmd_map_firmware(int argc, char **argv, GError **error)
 {

@@ -138,6 +138,8 @@ static bool place(struct job *job, GError **error)
 	if (err == -ENOSPC && job->map->row_span)
 		notice("each fence of this stated map takes %s; narrow its views if you can",
 		       human(map_fence(job->map, job->fence_rows) * map_row_bytes(job->map)));
+	if (err == -ENOSPC && job->map->coupled)
+		notice("this map couples rows half a bank apart, and a pool can use a row only if it holds both");
 	if (err == -ENOSPC)
 		return refuse(error,
 			      "domain %zu (%s) does not fit: the pool has room for %s (%" PRIu64
@@ -246,6 +248,8 @@ static bool make_plan(struct job *job, GError **error)
 	job->layout.map = job->map = map_load(job->map_spec, error);
 	if (!job->map)
 		return false;
+	if (!job->guard_spec)
+		job->guard_rows = map_guard_rows(job->map, job->guard_rows);
 	if (job->map->partial)
 		notice("%s: " MAP_PARTIAL_WARNING, job->map_spec);
 	return read_pool(job, error) && read_requests(job, error) && place(job, error) &&
@@ -266,7 +270,7 @@ static bool cmd_plan(int argc, char **argv, GError **error)
 		{ "domain", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &job.domain_specs,
 		  "zebra or fenced, and its safe memory; repeats", "POLICY:SIZE" },
 		{ "guard-rows", 0, 0, G_OPTION_ARG_FILENAME, &job.guard_spec,
-		  "Rows between a zebra domain's safe rows (default 1)", "N" },
+		  "Rows between a zebra domain's safe rows (default 1, or the map's)", "N" },
 		{ "fence-rows", 0, 0, G_OPTION_ARG_FILENAME, &job.fence_spec,
 		  "Unused rows between owners (default 8)", "N" },
 		{ "svg", 0, 0, G_OPTION_ARG_NONE, &svg, "Print a picture of the rows", NULL },

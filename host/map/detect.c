@@ -183,13 +183,41 @@ static bool check_platform(enum platform platform, const Facts *facts, GError **
 		      facts->family, facts->model);
 }
 
+/*
+ * DDR4 chips that are 16 bits wide have 8 banks, so their rows start one address
+ * bit lower than in any profile. They make ranks of 2, 4 and 8 GiB. The narrower
+ * chips make no rank of 2 GiB, and few DIMMs with one rank of 4 GiB.
+ */
+static bool check_banks(const GArray *dimms, GPtrArray *doubts, GError **error)
+{
+	bool doubtful = false;
+
+	for (unsigned int i = 0; i < dimms->len; i++) {
+		const struct dimm *dimm = &g_array_index(dimms, struct dimm, i);
+		bool unknown = dimm->ddr == 4 && !dimm->kind.width;
+
+		if (dimm->kind.width == 16 || (unknown && dimm->bytes <= 4 * GIB))
+			return refuse(
+				error,
+				"the DIMM in '%s' %s x16 chips, which have 8 banks where the DDR4 profiles have 16; " OTHER_WAYS,
+				dimm->slot, unknown ? "is so small that it may have" : "has");
+		doubtful |= unknown && dimm->bytes <= dimm->ranks * 8 * GIB;
+	}
+	if (doubtful)
+		doubt(doubts,
+		      "the part numbers do not tell the chips' width; if a DIMM's label says x16, this map is false");
+	return true;
+}
+
 char *platform_profile(const Facts *facts, GPtrArray *doubts, GError **error)
 {
 	enum platform platform = platform_of(facts);
 	g_autofree char *name = NULL;
 	struct population have;
 
-	if (!check_platform(platform, facts, error) || !survey(facts->dimms, &have, doubts, error))
+	if (!check_platform(platform, facts, error) ||
+	    !survey(facts->dimms, &have, doubts, error) ||
+	    !check_banks(facts->dimms, doubts, error))
 		return NULL;
 	name = name_for(platform, &have);
 	if (map_find_profile(name))
@@ -223,7 +251,7 @@ static char *intel_board(const Facts *facts, GPtrArray *doubts)
 
 char *detect_board(const Facts *facts, GPtrArray *doubts)
 {
-	if (!facts->pci_start || !facts->ram.count)
+	if (facts->registers.count || !facts->pci_start || !facts->ram.count)
 		return NULL;
 	if (g_str_equal(facts->vendor, INTEL))
 		return intel_board(facts, doubts);
@@ -249,7 +277,94 @@ static bool check_layout(const char *spec, const struct map *map, const Facts *f
 	return true;
 }
 
-char *detect_map(const Facts *facts, const char *board, GPtrArray *doubts, GError **error)
+static char *views_of(unsigned int features)
+{
+	GString *views = g_string_new(NULL);
+
+	for (int feature = 0; feature < VIEW_FEATURES; feature++)
+		if (features & 1u << feature)
+			g_string_append_printf(views, "%s%s", views->len ? "+" : "",
+					       view_feature_name(feature));
+	return g_string_free(views, false);
+}
+
+/* The CPUs that have profiles take no x4 chips, so only the views depend on the DIMMs. */
+static char *spec_of(const char *profile, const char *board, const Facts *facts)
+{
+	g_autofree char *views = NULL;
+	struct dimm_needs needs;
+
+	if (!facts_dimm_needs(facts, &needs) || needs.features == VIEW_ALL_FEATURES)
+		return g_strjoin(",", profile, board, NULL);
+	views = views_of(needs.features);
+	return g_strdup_printf("%s,%s,views=%s", profile, board, views);
+}
+
+static void explain_defaults(const struct map *map, GPtrArray *doubts)
+{
+	g_autofree char *views = views_of(map->features);
+
+	doubt(doubts, "how the DIMMs renumber rows was not measured; their kind allows %s", views);
+	if (map->coupled)
+		doubt(doubts,
+		      "x4 DDR4 chips may open two rows at once, so rows %" PRIu64
+		      " apart count as one; add ,coupled=no if yours do not",
+		      map->coupled);
+	if (map->guard_rows > LAYOUT_DEFAULT_GUARD_ROWS)
+		doubt(doubts, "the memory is LPDDR or of an unknown type, so it gets %u guard rows",
+		      map->guard_rows);
+}
+
+static bool check_decoded(const struct map *map, const Facts *facts, GPtrArray *doubts,
+			  GError **error)
+{
+	struct layout layout = { .map = map };
+	struct plan_accounts accounts;
+	struct remap_error cause;
+	uint64_t address;
+	int err;
+
+	if (facts_find_unmapped(facts, map, &address))
+		return refuse(
+			error,
+			"the registers show no DRAM at %#" PRIx64
+			", where this host has RAM, perhaps on a CXL device; take that offline, or " OTHER_WAYS,
+			address);
+	for (unsigned int i = 0; i < map->span_count; i++)
+		extents_add(&layout.pool, map->spans[i].phys, map->spans[i].bytes);
+	err = plan_account(&layout, 0, &accounts, &cause);
+	extent_list_free(&layout.pool);
+	if (err)
+		return refuse(error, "%s", cause.text);
+	doubt(doubts, "%s: %s", map->description, map->confidence);
+	if (g_str_equal(facts->vendor, INTEL))
+		doubt(doubts, "the registers do not show mirroring or rank sparing; keep both off");
+	if (accounts.pool - accounts.free > accounts.pool / 100)
+		doubt(doubts,
+		      "a pool can use only %s of %s, since the rest lies in smaller rows; fit like DIMMs",
+		      human(accounts.free), human(accounts.pool));
+	explain_defaults(map, doubts);
+	return true;
+}
+
+/* If the registers are refused, no profile is tried: it could only contradict them. */
+static char *detect_from_registers(const Facts *facts, GPtrArray *doubts, GError **error)
+{
+	struct remap_error cause;
+	struct map map;
+	bool good;
+
+	if (map_from_dump(&map, &facts->registers, NULL, &cause)) {
+		(void)refuse(error, "the memory controller's registers: %s", cause.text);
+		return NULL;
+	}
+	good = check_decoded(&map, facts, doubts, error);
+	map_release(&map);
+	return good ? g_strdup(MAP_REGISTERS) : NULL;
+}
+
+static char *detect_from_profiles(const Facts *facts, const char *board, GPtrArray *doubts,
+				  GError **error)
 {
 	g_autofree char *profile = platform_profile(facts, doubts, error);
 	g_autofree struct map *map = NULL;
@@ -264,7 +379,7 @@ char *detect_map(const Facts *facts, const char *board, GPtrArray *doubts, GErro
 			profile);
 		return NULL;
 	}
-	spec = g_strjoin(",", profile, board, NULL);
+	spec = spec_of(profile, board, facts);
 	map = map_load_for_host(spec, error);
 	if (!map) {
 		(*error)->code = EXIT_NO;
@@ -272,11 +387,21 @@ char *detect_map(const Facts *facts, const char *board, GPtrArray *doubts, GErro
 	}
 	doubt(doubts, "the functions were not measured on this machine; their confidence is: %s",
 	      map->confidence);
-	doubt(doubts,
-	      "firmware settings for interleaving, and the chips' width, can change the map unseen");
-	doubt(doubts,
-	      "how the DIMMs renumber rows is unknown, so all views apply; coupled rows are not assumed");
+	doubt(doubts, "firmware settings for interleaving can change the map unseen");
+	explain_defaults(map, doubts);
 	if (!check_layout(spec, map, facts, doubts, error))
 		return NULL;
 	return g_steal_pointer(&spec);
+}
+
+char *detect_map(const Facts *facts, const char *board, GPtrArray *doubts, GError **error)
+{
+	struct dump_cpu cpu = { "", facts->family, facts->model };
+
+	if (facts->registers.count)
+		return detect_from_registers(facts, doubts, error);
+	g_strlcpy(cpu.vendor, facts->vendor, sizeof(cpu.vendor));
+	if (controller_knows(&cpu) && facts->no_registers)
+		doubt(doubts, "%s", facts->no_registers);
+	return detect_from_profiles(facts, board, doubts, error);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Finding a host's map: a profile that fits its facts, or a table from its firmware. */
+/* Finding a host's map: its registers, a profile that fits it, or its firmware's table. */
 #ifndef ZEBRAM_MAP_DETECT_H
 #define ZEBRAM_MAP_DETECT_H
 
@@ -12,10 +12,10 @@
  */
 char *platform_profile(const Facts *facts, GPtrArray *doubts, GError **error);
 
-/* The board's parameters, such as "offset=0x40000000", or NULL if the layout is hidden. */
+/* The board's parameters, such as "offset=0x40000000", or NULL if hidden or not needed. */
 char *detect_board(const Facts *facts, GPtrArray *doubts);
 
-/* A MAP of the host's profile and @board, which describes all of the host's RAM. */
+/* A MAP that describes all of the host's RAM: its registers, or else a profile and @board. */
 char *detect_map(const Facts *facts, const char *board, GPtrArray *doubts, GError **error);
 
 /* Ends a refusal that has no remedy of its own. detect_add_way() says which way. */

@@ -8,6 +8,7 @@
 #include "core/size.h"
 #include "map/facts.h"
 #include "map/load.h"
+#include "map/registers.h"
 
 #define FILE_LIMIT (16 * MIB)
 
@@ -122,6 +123,7 @@ Facts *facts_read(const char *root)
 	facts->firmware = read_firmware(root);
 	facts->distances = g_compute_checksum_for_string(G_CHECKSUM_SHA256, slit->str, slit->len);
 	read_bridge(facts, root);
+	registers_gather(facts, root);
 	return facts;
 }
 
@@ -130,6 +132,8 @@ void facts_free(Facts *facts)
 	extent_list_free(&facts->ram);
 	g_array_unref(facts->devices);
 	g_array_unref(facts->dimms);
+	dump_free(&facts->registers);
+	g_free(facts->no_registers);
 	g_free(facts->distances);
 	g_free(facts->firmware);
 	g_free(facts->cpu_name);
@@ -153,6 +157,19 @@ uint64_t facts_installed(const Facts *facts)
 	return bytes;
 }
 
+bool facts_dimm_needs(const Facts *facts, struct dimm_needs *needs)
+{
+	*needs = (struct dimm_needs){ 0 };
+	for (unsigned int i = 0; i < facts->dimms->len; i++) {
+		const struct dimm_kind *kind = &g_array_index(facts->dimms, struct dimm, i).kind;
+
+		if (kind->type == DIMM_TYPE_UNKNOWN)
+			return false;
+		dimm_needs_add(needs, kind);
+	}
+	return facts->dimms->len;
+}
+
 bool facts_find_unmapped(const Facts *facts, const struct map *map, uint64_t *address)
 {
 	uint64_t dram, known;
@@ -167,7 +184,7 @@ bool facts_find_unmapped(const Facts *facts, const struct map *map, uint64_t *ad
 	return false;
 }
 
-#define PART "(cpu|dimms|firmware|layout):[0-9a-f]{8}"
+#define PART "(cpu|dimms|firmware|layout|registers):[0-9a-f]{8}"
 
 static void add_part(GString *fingerprint, const char *name, const char *text)
 {
@@ -197,6 +214,7 @@ char *fingerprint_of(const Facts *facts)
 					       facts->model, facts->stepping);
 	g_autofree char *layout = g_strdup_printf("%" PRIu64 "/%" PRIu64 "/%s", facts->pci_start,
 						  facts_ram_end(facts), facts->distances);
+	g_autofree char *registers = g_strdup_printf("%" PRIx64, dump_digest(&facts->registers));
 	g_autofree char *dimms = describe_dimms(facts);
 	GString *fingerprint = g_string_new(NULL);
 
@@ -207,6 +225,8 @@ char *fingerprint_of(const Facts *facts)
 		add_part(fingerprint, "firmware", facts->firmware);
 	if (facts->ram.count)
 		add_part(fingerprint, "layout", layout);
+	if (facts->registers.count)
+		add_part(fingerprint, "registers", registers);
 	return g_strchomp(g_string_free(fingerprint, false));
 }
 
@@ -221,7 +241,7 @@ bool fingerprint_parse(const char *where, const char *value, void *target, GErro
 {
 	char *text = *(char **)target = g_strdelimit(g_ascii_strdown(value, -1), "\t", ' ');
 
-	if (!g_regex_match_simple("^" PART "( +" PART "){0,3}$", text, G_REGEX_RAW, 0))
+	if (!g_regex_match_simple("^" PART "( +" PART "){0,4}$", text, G_REGEX_RAW, 0))
 		return bad_input(
 			error,
 			"%s: not a fingerprint; remove the line, then run 'zebram map accept'",
@@ -246,9 +266,16 @@ char *fingerprint_changes(const char *recorded, const char *now, bool lenient)
 /* Only root can read every part. Others may skip those, because they cannot place memory. */
 bool fingerprint_check(const char *recorded, GError **error)
 {
-	g_autofree char *now = fingerprint_of_host();
-	g_autofree char *changes = fingerprint_changes(recorded, now, geteuid());
+	bool needs_registers = strstr(recorded, "registers:") && !geteuid();
+	g_autoptr(Facts) facts = needs_registers ? registers_of_host(error) : facts_read("/");
+	g_autofree char *now = NULL, *changes = NULL;
 
+	if (!facts) {
+		g_prefix_error(error, "the fingerprint cannot be checked, since ");
+		return false;
+	}
+	now = fingerprint_of(facts);
+	changes = fingerprint_changes(recorded, now, geteuid());
 	if (*changes)
 		return refuse(
 			error,

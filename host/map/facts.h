@@ -4,7 +4,7 @@
 #define ZEBRAM_MAP_FACTS_H
 
 #include "core/error.h"
-#include "remapper/layout.h"
+#include "remapper/controller/controller.h"
 
 /* A filled slot. What SMBIOS leaves out is empty or 0. */
 struct dimm {
@@ -13,6 +13,7 @@ struct dimm {
 	uint64_t bytes;
 	unsigned int ddr; /* 3, 4 or 5 */
 	unsigned int ranks;
+	struct dimm_kind kind;
 };
 
 typedef struct facts {
@@ -27,6 +28,9 @@ typedef struct facts {
 	char *distances;	/* a digest of the firmware's NUMA distances */
 	/* An Intel desktop's host bridge: the end of low RAM, and where the rest reappears. */
 	uint64_t tolud, remap_base;
+	/* Those of the memory controller. If there are none, the text says why. */
+	struct dump registers;
+	char *no_registers;
 } Facts;
 
 /* Reads /proc and /sys below @root. What cannot be read stays unknown. */
@@ -36,6 +40,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Facts, facts_free)
 
 uint64_t facts_ram_end(const Facts *facts);
 uint64_t facts_installed(const Facts *facts);
+
+/* What the DIMMs need. False unless SMBIOS gives the type of each. */
+bool facts_dimm_needs(const Facts *facts, struct dimm_needs *needs);
 
 /* Finds RAM that @map does not describe. */
 bool facts_find_unmapped(const Facts *facts, const struct map *map, uint64_t *address);
@@ -49,7 +56,7 @@ void smbios_read_devices(const uint8_t *table, size_t size, Facts *facts);
 
 /* A fingerprint is a digest of the facts. It binds a map to the host that it was chosen for. */
 
-/* "cpu:DIGEST dimms:DIGEST firmware:DIGEST layout:DIGEST", without the parts that are unknown. */
+/* "cpu:DIGEST dimms:DIGEST firmware:DIGEST layout:DIGEST registers:DIGEST", or the known parts. */
 char *fingerprint_of(const Facts *facts);
 char *fingerprint_of_host(void);
 

@@ -227,6 +227,7 @@ bool firmware_read_map(uint64_t step, struct map *map, struct plan_accounts *acc
 	struct layout layout = { .map = map };
 	g_autoptr(Facts) facts = NULL;
 	struct remap_error cause;
+	struct dimm_needs needs;
 	bool good;
 
 	if (!open_decoder(&firmware, error))
@@ -239,6 +240,8 @@ bool firmware_read_map(uint64_t step, struct map *map, struct plan_accounts *acc
 	if (!good)
 		return false;
 	map->features = VIEW_ALL_FEATURES;
+	if (facts_dimm_needs(facts, &needs))
+		dimm_needs_apply(&needs, map);
 	map->run_count = runs->len;
 	map->runs = g_memdup2(runs->data, runs->len * sizeof(*map->runs));
 	describe(map, facts, step);

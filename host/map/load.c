@@ -4,6 +4,7 @@
 #include "core/file.h"
 #include "core/size.h"
 #include "map/load.h"
+#include "map/registers.h"
 #include "remapper/format.h"
 
 #define MAP_FILE_LIMIT (64 * MIB)
@@ -39,9 +40,29 @@ static bool bad_map(const char *title, const struct remap_error *cause, GError *
 	return bad_input(error, "%s: %s", title, cause->text);
 }
 
+bool map_names_registers(const char *spec)
+{
+	size_t length = strcspn(spec, ",");
+
+	return length == strlen(MAP_REGISTERS) && !g_ascii_strncasecmp(spec, MAP_REGISTERS, length);
+}
+
 bool map_is_built_in(const char *name)
 {
-	return map_find_profile(name) || !g_ascii_strcasecmp(name, MAP_STATED);
+	return map_find_profile(name) || !g_ascii_strcasecmp(name, MAP_STATED) ||
+	       map_names_registers(name);
+}
+
+static bool read_registers(struct map *map, const char *parameters, GError **error)
+{
+	g_autoptr(Facts) facts = registers_of_host(error);
+	struct remap_error cause;
+
+	if (!facts)
+		return false;
+	if (map_from_dump(map, &facts->registers, parameters, &cause))
+		return bad_map(MAP_REGISTERS, &cause, error);
+	return true;
 }
 
 /* A profile wins over a file of the same name, so that the working directory cannot change it. */
@@ -51,6 +72,8 @@ static bool read_named(struct map *map, const char *name, const char *parameters
 	g_autoptr(GString) file = NULL;
 	struct remap_error cause;
 
+	if (map_names_registers(name))
+		return read_registers(map, parameters, error);
 	if (!g_ascii_strcasecmp(name, MAP_STATED)) {
 		if (map_state(map, parameters, &cause))
 			return bad_map(name, &cause, error);

@@ -19,7 +19,10 @@ struct map *map_load_for_host(const char *spec, GError **error);
 #define MAP_PARTIAL_WARNING                                                                        \
 	"the map describes only the low address bits of its host, so it cannot place real memory; give the row bits up to the top of memory, as in FILE,row=18-33"
 
-/* Whether @name means a profile or the stated map, and so no file. */
+/* Whether @spec stands for this host's own registers, which are read at each use. */
+bool map_names_registers(const char *spec);
+
+/* Whether @name means a profile, the stated map or the registers, and so no file. */
 bool map_is_built_in(const char *name);
 
 uint64_t map_dram_bytes(const struct map *map);

@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 host_sources += files('detect.c', 'facts.c', 'firmware.c', 'fit.c', 'load.c', 'scan.c',
-  'smbios.c', 'verify.c', 'way.c')
+  'registers.c', 'smbios.c', 'verify.c', 'way.c')

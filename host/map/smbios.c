@@ -15,6 +15,10 @@
 #define TYPE_EPROM 0x0c
 #define TYPE_DDR3 0x18
 
+#define DETAIL_REGISTERED (1 << 13)
+#define DETAIL_UNBUFFERED (1 << 14)
+#define DETAIL_LOAD_REDUCED (1 << 15)
+
 enum offset {
 	HANDLE = 0x02,
 	ARRAY_USE = 0x05,
@@ -24,6 +28,7 @@ enum offset {
 	DEVICE_LOCATOR = 0x10,
 	BANK_LOCATOR = 0x11,
 	MEMORY_TYPE = 0x12,
+	TYPE_DETAIL = 0x13,
 	MANUFACTURER = 0x17,
 	PART_NUMBER = 0x1a,
 	ATTRIBUTES = 0x1b,
@@ -77,6 +82,55 @@ static void join_strings(char *to, size_t room, const struct structure *structur
 			*c = '?';
 }
 
+/* SMBIOS has no field for the chips' width, but the large makers put it in DDR4's part numbers. */
+static unsigned int ddr4_width(const char *model)
+{
+	static const struct {
+		unsigned int width;
+		const char *pattern;
+	} parts[] = {
+		/* Samsung */
+		{ 4, "\\bM[34]\\d\\dA\\w\\w40" },
+		{ 8, "\\bM[34]\\d\\dA\\w\\w43" },
+		{ 16, "\\bM[34]\\d\\dA\\w\\w44" },
+		/* SK hynix */
+		{ 4, "\\bHMA\\w{8}4N" },
+		{ 8, "\\bHMA\\w{8}8N" },
+		{ 16, "\\bHMA\\w{8}6N" },
+		/* Micron, which counts the chips */
+		{ 4, "\\b(MTA)?36ASF" },
+		{ 8, "\\b(MTA)?((8|16)ATF|9ASF)" },
+		{ 16, "\\b(MTA)?4ATF" },
+		/* Kingston and Crucial */
+		{ 8, "\\b(KVR\\d\\d[NS]\\d\\d|CT\\d+G4[DS]F)[SD]8" },
+		{ 16, "\\b(KVR\\d\\d[NS]\\d\\d|CT\\d+G4[DS]F)[SD]6" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+		if (g_regex_match_simple(parts[i].pattern, model, G_REGEX_CASELESS, 0))
+			return parts[i].width;
+	return 0;
+}
+
+static struct dimm_kind kind_of(const struct structure *structure, const struct dimm *dimm)
+{
+	static const uint8_t types[UINT8_MAX + 1] = {
+		[0x18] = DIMM_DDR3,  [0x1a] = DIMM_DDR4,  [0x22] = DIMM_DDR5,  [0x1b] = DIMM_LPDDR,
+		[0x1c] = DIMM_LPDDR, [0x1d] = DIMM_LPDDR, [0x1e] = DIMM_LPDDR, [0x23] = DIMM_LPDDR,
+	};
+	uint32_t detail = number_at(structure, TYPE_DETAIL, 2);
+	struct dimm_kind kind = { .type = types[number_at(structure, MEMORY_TYPE, 1)],
+				  .ranks = dimm->ranks };
+
+	if (detail & (DETAIL_REGISTERED | DETAIL_LOAD_REDUCED))
+		kind.buffering = DIMM_BUFFERED;
+	else if (detail & DETAIL_UNBUFFERED)
+		kind.buffering = DIMM_UNBUFFERED;
+	if (kind.type == DIMM_DDR4)
+		kind.width = ddr4_width(dimm->model);
+	return kind;
+}
+
 static void add_dimm(const struct structure *structure, GArray *dimms)
 {
 	static const uint8_t generations[UINT8_MAX + 1] = { [0x18] = 3, [0x1a] = 4, [0x22] = 5 };
@@ -88,6 +142,7 @@ static void add_dimm(const struct structure *structure, GArray *dimms)
 
 	join_strings(dimm.slot, sizeof(dimm.slot), structure, BANK_LOCATOR, DEVICE_LOCATOR);
 	join_strings(dimm.model, sizeof(dimm.model), structure, MANUFACTURER, PART_NUMBER);
+	dimm.kind = kind_of(structure, &dimm);
 	if (number_at(structure, SIZE, 2))
 		g_array_append_val(dimms, dimm);
 }

@@ -133,12 +133,15 @@ static bool is_as_asked(const struct stripe_request *request, GError **error)
 
 bool node_stripe(const struct stripe_request *request, GError **error)
 {
-	g_autoptr(Config) config = NULL;
+	g_autoptr(Config) config = config_load(NULL, error);
+	struct stripe_request raised = *request;
 
-	if (node_find(NULL) != NODE_NONE)
-		return is_as_asked(request, error);
-	config = config_load(NULL, error);
-	if (!config || !config_check_host(config, error))
+	if (!config)
 		return false;
-	return stripe_anew(request, config, error);
+	raised.guard_rows = (int)map_guard_rows(config->map, request->guard_rows);
+	if (node_find(NULL) != NODE_NONE)
+		return is_as_asked(&raised, error);
+	if (!config_check_host(config, error))
+		return false;
+	return stripe_anew(&raised, config, error);
 }

@@ -11,7 +11,9 @@
 #include "input/keyfile.h"
 #include "map/fit.h"
 #include "map/load.h"
+#include "map/registers.h"
 #include "pool/config.h"
+#include "remapper/format.h"
 #include "remapper/plan.h"
 
 #define CONFIG_VERSION 1
@@ -138,6 +140,17 @@ static void digest_spans(GChecksum *sum, const struct map_span *spans, size_t co
 		g_checksum_update(sum, (const unsigned char *)spans, count * sizeof(*spans));
 }
 
+/* A Xeon has millions of pieces, and they follow from an eighth as many runs. */
+static void digest_runs(GChecksum *sum, const struct map *map)
+{
+	for (const struct map_run *run = map->runs; run < map->runs + map->run_count; run++) {
+		const uint32_t words[] = { run->bytes, run->row, run->count, run->group };
+
+		g_checksum_update(sum, (const unsigned char *)words, sizeof(words));
+	}
+	g_checksum_update(sum, (const unsigned char *)map->twins, sizeof(map->twins));
+}
+
 /*
  * Digests all that decides which frames are neighbours. A view is an affine function of the
  * row number, so its values for 0 and for each single bit determine it.
@@ -148,7 +161,10 @@ static char *identify(const struct map *map)
 
 	digest(sum, map_row_bytes(map));
 	digest_spans(sum, map->spans, map->span_count);
-	digest_spans(sum, map->pieces, map->piece_count);
+	if (map->registers)
+		digest_runs(sum, map);
+	else
+		digest_spans(sum, map->pieces, map->piece_count);
 	for (unsigned int rows = 1; map->row_span && rows <= LAYOUT_MAX_DISTANCE; rows *= 2)
 		digest(sum, map_fence(map, rows));
 	for (unsigned int i = 0; i < map->views.count; i++)
@@ -204,6 +220,38 @@ static bool check_pool(const struct config *config, GError **error)
 	return true;
 }
 
+/* A dump in a file goes stale when a setting changes, and accepting it would not mend that. */
+static bool check_dump(const struct config *config, GError **error)
+{
+	g_autoptr(Facts) facts = NULL;
+
+	if (!config->map->registers || map_names_registers(config->map_spec))
+		return true;
+	facts = facts_read("/");
+	if (!facts->registers.count || dump_digest(&facts->registers) == config->map->registers)
+		return true;
+	return refuse(
+		error,
+		"%s: this host's registers differ from the dump; run 'zebram pool config --map " MAP_REGISTERS
+		"'",
+		config->map_spec);
+}
+
+/* This is written into the map's name, so that a host.conf never changes its meaning. */
+static void add_guard_rows(struct config *config)
+{
+	g_autoptr(Facts) facts = facts_read("/");
+	g_autofree char *spec = NULL;
+	struct dimm_needs needs;
+
+	if (config->map->guard_rows || !facts_dimm_needs(facts, &needs) || !needs.guard_rows)
+		return;
+	spec = config->map_spec;
+	config->map_spec = g_strdup_printf("%s,guard-rows=%u", spec, needs.guard_rows);
+	config->map->guard_rows = needs.guard_rows;
+	notice("this host has LPDDR, so zebra VMs get at least %u guard rows", needs.guard_rows);
+}
+
 static bool finish(struct config *config, GError **error)
 {
 	if (!config->pool_bytes == !config->pool_ranges.count)
@@ -211,7 +259,7 @@ static bool finish(struct config *config, GError **error)
 				 config->pool_bytes ? "both a size and ranges"
 						    : "neither a size nor ranges");
 	config->map = map_load_for_host(config->map_spec, error);
-	if (!config->map)
+	if (!config->map || !check_dump(config, error))
 		return false;
 	config->map_identity = identify(config->map);
 	extent_list_normalize(&config->pool_ranges);
@@ -226,6 +274,8 @@ static bool override(struct config *config, const struct config_changes *changes
 		anchor_map(config, ".");
 	}
 	if (changes->map || changes->accept) {
+		if (map_names_registers(config->map_spec))
+			registers_load_module();
 		g_free(config->fingerprint);
 		config->fingerprint = fingerprint_of_host();
 	}
@@ -258,8 +308,11 @@ struct config *config_load_changed(const char *path, const struct config_changes
 	if ((!complete && !read_file(path, config, error)) || !override(config, changes, error))
 		return NULL;
 	if ((!config->fingerprint || fingerprint_check(config->fingerprint, error)) &&
-	    finish(config, error))
+	    finish(config, error)) {
+		if (changes->map)
+			add_guard_rows(config);
 		return g_steal_pointer(&config);
+	}
 	if (!config_has_changes(changes))
 		g_prefix_error(error, "%s: ", path);
 	return NULL;

@@ -122,8 +122,9 @@ static int carry_out(int device, const struct domain_request *request, const str
 	return err;
 }
 
-static bool plan_and_create(const struct domain_request *request, bool create, GError **error)
+static bool plan_and_create(const struct domain_request *asked, bool create, GError **error)
 {
+	struct domain_request raised = *asked, *request = &raised;
 	g_autoptr(Config) config = NULL;
 	AUTO_CLOSE int device = -1;
 	int err;
@@ -137,6 +138,8 @@ static bool plan_and_create(const struct domain_request *request, bool create, G
 	config = config_load(NULL, error);
 	if (!config || !config_check_host(config, error))
 		return false;
+	if (asked->policy == LAYOUT_ZEBRA)
+		raised.guard_rows = map_guard_rows(config->map, asked->guard_rows);
 
 	/*
 	 * A frame can fail, or a store can end, between the plan and its creation. We then plan

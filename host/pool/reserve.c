@@ -84,6 +84,10 @@ GArray *spread_over_nodes(const char *sysfs, uint64_t bytes)
 	return nodes;
 }
 
+/* On a Xeon, 16 rows are the fewest that lie together. */
+#define LEAST_ROWS_A_STEP 16
+#define MOST_ROWS_A_STEP 4096
+
 /* Every edge of the pool costs fence rows, so large blocks go first. */
 static const uint64_t block_sizes[] = { 128 * MIB, 32 * MIB, 8 * MIB, ZEBRAM_MIN_BLOCK };
 
@@ -113,8 +117,64 @@ static uint64_t whole_blocks(uint64_t bytes)
 	return (bytes + ZEBRAM_MIN_BLOCK - 1) & -ZEBRAM_MIN_BLOCK;
 }
 
+/* Rounds each extent outwards to whole blocks. */
+static void widen_to_blocks(struct extent_list *places)
+{
+	for (struct extent *place = places->at; place < places->at + places->count; place++) {
+		uint64_t end = whole_blocks(place->start + place->bytes);
+
+		place->start &= -ZEBRAM_MIN_BLOCK;
+		place->bytes = end - place->start;
+	}
+	extent_list_normalize(places);
+}
+
+/*
+ * Claims whole rows, from the highest down. The top of memory would not do: a
+ * coupled row has its other half far below, and a small DIMM there has only
+ * short rows, and a domain can use neither. Each step takes no more rows than
+ * are missing, so that it does not spend the rest on one half of them.
+ */
+static bool claim_rows(int device, const struct map *map, int node, uint64_t *missing,
+		       GError **error)
+{
+	for (uint32_t end = map_rows(map), first; end && *missing; end = first) {
+		uint64_t rows =
+			CLAMP(*missing / map_row_bytes(map), LEAST_ROWS_A_STEP, MOST_ROWS_A_STEP);
+		struct extent_list places = { 0 };
+		bool good;
+
+		first = end - MIN(end, rows - rows % LEAST_ROWS_A_STEP);
+		if (extent_list_add_rows(&places, map, first, end))
+			g_error("out of memory for a list of extents");
+		widen_to_blocks(&places);
+		good = claim(device, &places, node, missing, error);
+		extent_list_free(&places);
+		if (!good)
+			return false;
+	}
+	return true;
+}
+
+/* Claims up to *@missing bytes on @node, of the memory that @map describes. */
+static bool claim_dram(int device, const struct map *map, int node, uint64_t *missing,
+		       GError **error)
+{
+	struct extent_list dram = { 0 };
+	bool good;
+
+	if (map->coupled || map->registers)
+		return claim_rows(device, map, node, missing, error);
+	for (unsigned int i = 0; i < map->span_count; i++)
+		extents_add(&dram, map->spans[i].phys, map->spans[i].bytes);
+	extent_list_normalize(&dram);
+	good = claim(device, &dram, node, missing, error);
+	extent_list_free(&dram);
+	return good;
+}
+
 /* Brings each node up to its share of a pool of @wanted bytes, as far as *@missing goes. */
-static bool claim_shares(int device, const struct extent_list *dram, const struct snapshot *before,
+static bool claim_shares(int device, const struct map *map, const struct snapshot *before,
 			 uint64_t wanted, uint64_t *missing, GError **error)
 {
 	g_autoptr(GArray) shares = spread_over_nodes(SPREAD_SYSFS, wanted);
@@ -124,7 +184,7 @@ static bool claim_shares(int device, const struct extent_list *dram, const struc
 		uint64_t held = MIN(share->bytes, snapshot_pool_bytes_on(before, share->node));
 		uint64_t asked = MIN(*missing, whole_blocks(share->bytes - held)), left = asked;
 
-		if (!claim(device, dram, share->node, &left, error))
+		if (!claim_dram(device, map, share->node, &left, error))
 			return false;
 		if (left)
 			notice("node %d lacks %s of its share of the pool; trying the other nodes",
@@ -132,22 +192,6 @@ static bool claim_shares(int device, const struct extent_list *dram, const struc
 		*missing -= asked - left;
 	}
 	return true;
-}
-
-static bool claim_mapped(int device, const struct config *config, const struct snapshot *before,
-			 uint64_t *missing, GError **error)
-{
-	const struct map *map = config->map;
-	struct extent_list dram = { 0 };
-	bool good;
-
-	for (unsigned int i = 0; i < map->span_count; i++)
-		extents_add(&dram, map->spans[i].phys, map->spans[i].bytes);
-	extent_list_normalize(&dram);
-	good = claim_shares(device, &dram, before, config->pool_bytes, missing, error) &&
-	       claim(device, &dram, ZEBRAM_ANY_NODE, missing, error);
-	extent_list_free(&dram);
-	return good;
 }
 
 static bool reserve_size(int device, const struct config *config, const struct snapshot *before,
@@ -163,7 +207,8 @@ static bool reserve_size(int device, const struct config *config, const struct s
 			      human(wanted), human(installed));
 	/* The pool may have lost single frames that failed, but it can grow only by whole blocks. */
 	missing = whole_blocks(wanted - before->pool_bytes);
-	if (!claim_mapped(device, config, before, &missing, error))
+	if (!claim_shares(device, config->map, before, wanted, &missing, error) ||
+	    !claim_dram(device, config->map, ZEBRAM_ANY_NODE, &missing, error))
 		return false;
 	if (!missing)
 		return true;

@@ -12,18 +12,20 @@ HASWELL, SKYLAKE, RAPTOR, XEON = (("GenuineIntel", 6, model) for model in (0x3C,
 ZEN3, ZEN4, EPYC = (("AuthenticAMD", 0x19, model) for model in (0x21, 0x61, 0x01))
 COMET, ICE_LAKE, BROADWELL_EP = (("GenuineIntel", 6, model) for model in (0xA5, 0x6A, 0x4F))
 NAPLES = ("AuthenticAMD", 0x17, 0x01)
+UNBUFFERED = 1 << 14
 PAIR = ["ChannelA-DIMM0", "ChannelB-DIMM0"]
 FOUR = [*PAIR, "ChannelA-DIMM1", "ChannelB-DIMM1"]
 UNKNOWN, FLASH = 0x02, 0x09
 
 
-def device(slot, gib, ranks, kind):
+def device(slot, gib, ranks, kind, detail=0, part=""):
     fields = bytearray(0x22)
     fields[:2] = 17, len(fields)
     struct.pack_into("<H", fields, 0x0C, min(gib << 10, 0x7FFF))
-    struct.pack_into("<BBB", fields, 0x10, 1, 0, kind)
+    struct.pack_into("<BBBH", fields, 0x10, 1, 0, kind, detail)
+    fields[0x1A] = 2 if part else 0
     struct.pack_into("<BI", fields, 0x1B, ranks, gib << 10)
-    return bytes(fields) + slot.encode() + b"\0\0"
+    return bytes(fields) + "\0".join(filter(None, (slot, part))).encode() + b"\0\0"
 
 
 def host(cpu=HASWELL, slots=PAIR, gib=8, ranks=2, kind=DDR3, *, hole=3 * GIB, more=b"", flags=""):
@@ -183,6 +185,45 @@ def test_a_flash_chip_is_not_a_dimm(report, more, is_dimm):
     assert len(found["dimms"]) == 2 + is_dimm
     # Saved fingerprints have the chip in them, and must go on matching.
     assert found["fingerprint"] != plain["fingerprint"]
+
+
+def with_one_dimm(cpu, gib, ranks, kind, **facts):
+    table = device("ChannelA-DIMM0", gib, ranks, kind, **facts)
+    return {**host(cpu, ["one"], gib), "sys/firmware/dmi/tables/DMI": table}
+
+
+@pytest.mark.parametrize(
+    ("files", "views"),
+    [
+        (with_one_dimm(HASWELL, 8, 2, DDR3, detail=UNBUFFERED), "mirror-ddr3+scramble-bit3"),
+        (with_one_dimm(HASWELL, 8, 2, DDR3), ""),
+        (with_one_dimm(SKYLAKE, 16, 2, DDR4, detail=UNBUFFERED), "mirror-ddr4+scramble-bit3"),
+        (with_one_dimm(SKYLAKE, 16, 1, DDR4, detail=UNBUFFERED), "scramble-bit3"),
+        (with_one_dimm(SKYLAKE, 16, 1, DDR4), "invert+scramble-bit3"),
+        (with_one_dimm(RAPTOR, 32, 2, DDR5), "scramble-bit3"),
+    ],
+)
+def test_the_dimms_choose_the_views(report, files, views):
+    assert report(files)["map"].partition(",views=")[2] == (views and views + "+scramble-parity")
+
+
+@pytest.mark.parametrize(
+    ("gib", "part", "verdict"),
+    [
+        (8, "M471A1G44AB0-CWE", "has x16"),
+        (8, "HMAA1GS6CJR6N-XN", "has x16"),
+        (8, "4ATF1G64HZ-3G2E1", "has x16"),
+        (4, "", "may have x16"),
+        (4, "M378A5143EB1-CPB", "fits"),
+        (8, "HMA81GS6AFR8N-UH", "fits"),
+        (8, "", "doubtful"),
+        (16, "", "fits"),
+    ],
+)
+def test_ddr4_of_8_banks_gets_no_profile_of_16(detect, gib, part, verdict):
+    done = detect(with_one_dimm(SKYLAKE, gib, 1, DDR4, part=part), status=int("x16" in verdict))
+    assert verdict in done.stderr or "--map skylake" in done.stdout
+    assert ("label says x16" in done.stdout) == (verdict == "doubtful")
 
 
 def test_warns_inside_a_vm(detect):
