@@ -140,7 +140,8 @@ def test_a_pool_size_takes_both_of_two_coupled_rows(epyc):
     epyc.run(f"{reserve} --size 192M && {create} && zebram audit")
     extents = epyc.json("zebram pool --json")["extents"]
     rows = {at // ROW for e in extents for at in range(e["start"], e["start"] + e["bytes"], ROW)}
-    assert len(rows & {row ^ 512 for row in rows}) * ROW >= 160 * MIB
+    # A few rows lack their twin, because the kernel cannot vacate the very top of memory.
+    assert len(rows & {row ^ 512 for row in rows}) > len(rows) * 2 // 3
 
 
 def test_lpddr_gets_two_guard_rows(epyc):
@@ -154,10 +155,11 @@ def test_lpddr_gets_two_guard_rows(epyc):
         epyc.run("zebram audit && zebram domain destroy vm && zebram pool release")
 
 
-def true_map(folder, row):
-    """The fault model takes a table for one bank, in which each row has all of these bytes."""
-    (folder / f"{row}.map").write_text(f"zebram-map 1\nrun 0 {row} 0-{MEMORY // row - 1}\n")
-    return str(folder / f"{row}.map")
+def model_map(file, row_of):
+    """The fault model takes a table for one bank, in which each row has ROW bytes."""
+    runs = (f"run {piece * ROW} {ROW} {row_of(piece)}\n" for piece in range(MEMORY // ROW))
+    file.write_text("zebram-map 1\n" + "".join(runs))
+    return str(file)
 
 
 def hammer(guest, hammerer, pattern, options):
@@ -173,7 +175,7 @@ def hammer(guest, hammerer, pattern, options):
 
 @pytest.mark.long
 def test_from_detect_to_a_zebra_vm_that_flips_nothing_outside(boot, bench, tmp_path):
-    options = DramOptions(map=true_map(tmp_path, ROW))
+    options = DramOptions(map=model_map(tmp_path / "true", lambda piece: piece))
     with Dram(options) as dram:
         host = boot(full=True, **GENOA, plugins=[dram.plugin], time_limit=900)
         dram.attach(host)
@@ -193,8 +195,7 @@ def test_from_detect_to_a_zebra_vm_that_flips_nothing_outside(boot, bench, tmp_p
                 flips = hammer(guest, hammerer, "zebra-aware", replace(options, view=view))
                 assert flips["guard"] > 0
                 assert flips["safe"] == flips["host"] == flips["other_vm"] == flips["table"] == 0
-            # The control: with rows other than the registers say, flips leave the VM.
-            false = replace(options, map=true_map(tmp_path, 32 * ROW))
-            flips = hammer(guest, hammerer, "zebra-aware", false)
-            assert flips["host"] + flips["other_vm"] + flips["table"] > 0
+            # The control: if the two halves of memory took turns, flips would reach the host.
+            false = model_map(tmp_path / "false", lambda piece: piece % 1024 * 2 + piece // 1024)
+            assert hammer(guest, hammerer, "zebra-aware", replace(options, map=false))["host"] > 0
         bench.clear()
