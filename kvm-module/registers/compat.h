@@ -3,9 +3,11 @@
 #ifndef ZEBRAM_REGISTERS_COMPAT_H
 #define ZEBRAM_REGISTERS_COMPAT_H
 
-#if __has_include(<asm/amd/node.h>)
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
 #include <asm/amd/node.h>
-#elif __has_include(<asm/amd_node.h>)
+#elif LINUX_VERSION_CODE >= KERNEL_VERSION(6, 14, 0)
 #include <asm/amd_node.h>
 #else
 #include <asm/amd_nb.h>
