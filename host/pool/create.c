@@ -138,8 +138,7 @@ static bool plan_and_create(const struct domain_request *asked, bool create, GEr
 	config = config_load(NULL, error);
 	if (!config || !config_check_host(config, error))
 		return false;
-	if (asked->policy == LAYOUT_ZEBRA)
-		raised.guard_rows = map_guard_rows(config->map, asked->guard_rows);
+	raised = start_raise_guard_rows(asked, config);
 
 	/*
 	 * A frame can fail, or a store can end, between the plan and its creation. We then plan

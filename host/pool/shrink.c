@@ -14,6 +14,7 @@
 /* The pool goes back in the blocks in which it came. One that has lost a frame has two parts. */
 struct block {
 	struct extent extent;
+	uint64_t dram; /* its start, in the order of the rows */
 	int node;
 	bool held; /* it has a part of a domain or of a fence */
 	bool leaves;
@@ -72,6 +73,25 @@ static GArray *list_blocks(const struct snapshot *snapshot)
 		}
 	}
 	return blocks;
+}
+
+static int by_dram(const void *left, const void *right)
+{
+	const struct block *a = left, *b = right;
+
+	return (a->dram > b->dram) - (a->dram < b->dram);
+}
+
+/* Coupled rows must leave together. The top of memory has only one of each two. */
+static void sort_by_rows(GArray *blocks, const struct map *map)
+{
+	for (unsigned int i = 0; i < blocks->len; i++) {
+		struct block *block = &g_array_index(blocks, struct block, i);
+
+		if (!map_to_dram(map, block->extent.start, &block->dram))
+			block->dram = UINT64_MAX;
+	}
+	g_array_sort(blocks, by_dram);
 }
 
 /*
@@ -198,6 +218,8 @@ bool shrink_plan(struct snapshot *snapshot, const struct config *config, const G
 	/* Without owners the map may have changed, and need not describe the old pool. */
 	if (has_owners && !find_held(blocks, snapshot, config->map, error))
 		return false;
+	if (config->map->coupled)
+		sort_by_rows(blocks, config->map);
 	if (config->pool_bytes)
 		chosen = choose_for_size(blocks, snapshot, config->pool_bytes, shares, error);
 	else
@@ -210,6 +232,7 @@ bool shrink_plan(struct snapshot *snapshot, const struct config *config, const G
 		if (block->leaves)
 			extents_add(leaving, block->extent.start, block->extent.bytes);
 	}
+	extent_list_normalize(leaving);
 	if (!has_owners || !leaving->count)
 		return true;
 	return shrink_check(snapshot, config->map, leaving, error);

@@ -18,6 +18,16 @@ bool start_check_pool(const struct snapshot *snapshot, const struct config *conf
 	return true;
 }
 
+struct domain_request start_raise_guard_rows(const struct domain_request *request,
+					     const struct config *config)
+{
+	struct domain_request raised = *request;
+
+	if (request->policy == LAYOUT_ZEBRA)
+		raised.guard_rows = map_guard_rows(config->map, request->guard_rows);
+	return raised;
+}
+
 bool start_describe(const struct domain_request *request, const struct placement *placement,
 		    const struct config *config, struct zebram_domain *info, GError **error)
 {
@@ -111,8 +121,9 @@ const struct domain *start_plan(struct start *start, const struct domain_request
 				struct snapshot *snapshot, const struct config *config,
 				GError **error)
 {
+	const struct domain_request raised = start_raise_guard_rows(request, config);
 	GError *cause = NULL;
-	const struct domain *domain = plan(start, request, snapshot, config, &cause);
+	const struct domain *domain = plan(start, &raised, snapshot, config, &cause);
 
 	if (domain)
 		return domain;

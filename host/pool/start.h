@@ -34,4 +34,8 @@ const struct domain *start_plan(struct start *start, const struct domain_request
 bool start_describe(const struct domain_request *request, const struct placement *placement,
 		    const struct config *config, struct zebram_domain *info, GError **error);
 
+/* @request with at least the guard rows that the host's map asks for. start_plan() plans that. */
+struct domain_request start_raise_guard_rows(const struct domain_request *request,
+					     const struct config *config);
+
 #endif

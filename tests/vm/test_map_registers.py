@@ -137,11 +137,14 @@ def test_a_pool_size_takes_both_of_two_coupled_rows(epyc):
     create = "zebram domain create vm --size 24M --aux-size 3M"
     # The control: the same amount from the top of memory has no row together with its twin.
     assert "twin" in refusal(epyc, f"{reserve} --range 1280M-1472M")
-    epyc.run(f"{reserve} --size 192M && {create} && zebram audit")
-    extents = epyc.json("zebram pool --json")["extents"]
-    rows = {at // ROW for e in extents for at in range(e["start"], e["start"] + e["bytes"], ROW)}
-    # A few rows lack their twin, because the kernel cannot vacate the very top of memory.
-    assert len(rows & {row ^ 512 for row in rows}) > len(rows) * 2 // 3
+    # The second size shrinks the pool.
+    for size in ("384M", "192M"):
+        epyc.run(f"{reserve} --size {size}")
+        pool = [(e["start"], e["bytes"]) for e in epyc.json("zebram pool --json")["extents"]]
+        rows = {at // ROW for start, length in pool for at in range(start, start + length, ROW)}
+        # A few rows lack their twin, because the kernel cannot vacate the very top of memory.
+        assert len(rows & {row ^ 512 for row in rows}) > len(rows) * 2 // 3
+    epyc.run(f"{create} && zebram audit")
 
 
 def test_lpddr_gets_two_guard_rows(epyc):
