@@ -3,11 +3,13 @@
  * The report names each fact that goes into it, and copies no firmware table whole. That is
  * what keeps serial numbers, asset tags, UUIDs and the host's name out of it.
  */
+#include <stdlib.h>
 
 #include "cmd/command.h"
 #include "cmd/report.h"
 #include "core/file.h"
 #include "map/detect.h"
+#include "map/registers.h"
 
 #define REPORT_FORMAT "host-report-1"
 
@@ -39,6 +41,8 @@ static void add_dimms(json_object *dimms, const Facts *facts)
 		json_set_number(entry, "bytes", dimm->bytes);
 		json_set_number(entry, "ddr", dimm->ddr);
 		json_set_number(entry, "ranks", dimm->ranks);
+		json_set_number(entry, "width", dimm->kind.width);
+		json_set_bool(entry, "buffered", dimm->kind.buffering == DIMM_BUFFERED);
 	}
 }
 
@@ -49,6 +53,25 @@ static void add_layout(json_object *layout, const Facts *facts, const char *root
 	json_set_number(layout, "tolud", facts->tolud);
 	json_set_number(layout, "remap_base", facts->remap_base);
 	set_from_file(layout, "nodes", root, "sys/devices/system/node/online");
+}
+
+/* The registers go in even if the decoder refuses them, which is when we need them most. */
+static bool add_registers(json_object *report, const Facts *facts, GError **error)
+{
+	json_object *dump = NULL;
+
+	if (facts->registers.count) {
+		char *text =
+			dump_write(&facts->registers, "zebram " ZEBRAM_VERSION, facts->cpu_name);
+
+		if (!text)
+			return refuse(error, "out of memory");
+		dump = json_tokener_parse(text);
+		free(text);
+	}
+	json_object_object_add(report, "registers", dump);
+	json_set_text(report, "no_registers", facts->no_registers);
+	return true;
 }
 
 static void add_detection(json_object *detection, const Facts *facts)
@@ -66,7 +89,7 @@ static void add_detection(json_object *detection, const Facts *facts)
 		json_append_text(unconfirmed, doubts->pdata[i]);
 }
 
-static void print_report(const Facts *facts, const char *root)
+static bool print_report(const Facts *facts, const char *root, GError **error)
 {
 	g_autoptr(json_object) report = json_object_new_object();
 
@@ -80,7 +103,10 @@ static void print_report(const Facts *facts, const char *root)
 	add_dimms(json_set_array(report, "dimms"), facts);
 	add_layout(json_set_object(report, "layout"), facts, root);
 	add_detection(json_set_object(report, "detection"), facts);
+	if (!add_registers(report, facts, error))
+		return false;
 	json_print(report);
+	return true;
 }
 
 static bool cmd_map_report(int argc, char **argv, GError **error)
@@ -100,6 +126,8 @@ static bool cmd_map_report(int argc, char **argv, GError **error)
 		return false;
 	if (given)
 		root = given;
+	else
+		registers_load_module();
 	facts = facts_read(root);
 	if (!*facts->vendor)
 		return bad_input(
@@ -107,9 +135,8 @@ static bool cmd_map_report(int argc, char **argv, GError **error)
 			"%s: its proc/cpuinfo names no x86 CPU; give the folder that holds proc and sys",
 			root);
 	if (!given && geteuid())
-		notice("only root can read the DIMMs and the layout; run this as root");
-	print_report(facts, root);
-	return true;
+		notice("only root can read the DIMMs, the layout and the registers; run this as root");
+	return print_report(facts, root, error);
 }
 DEFINE_COMMAND(cmd_map_report, .name = "map report",
 	       .summary = "Print what is needed to support this host, without serial numbers");

@@ -7,6 +7,17 @@
 	"build a table from the firmware with 'modprobe zebram-adxl && zebram map firmware >FILE'"
 #define REPORT "send us what 'zebram map report' prints"
 
+static bool has_register_decoder(const Facts *facts)
+{
+	struct dump_cpu cpu = { "", facts->family, facts->model };
+
+	/* The registers of Zen and Zen+ can be read, but the decoder refuses their fabric. */
+	if (facts->family == 0x17 && facts->model < 0x30)
+		return false;
+	g_strlcpy(cpu.vendor, facts->vendor, sizeof(cpu.vendor));
+	return controller_knows(&cpu);
+}
+
 /* Timing tools find XOR functions, and those cannot deal memory out to three or six channels. */
 static bool may_decode_by_xor(const Facts *facts)
 {
@@ -15,12 +26,15 @@ static bool may_decode_by_xor(const Facts *facts)
 
 static void add_statement(GString *way, const Facts *facts, const char *board)
 {
-	if (fit_banks_may_be_large(facts))
+	bool large_banks = fit_banks_may_be_large(facts);
+	struct dimm_needs needs;
+
+	if (large_banks && (!facts_dimm_needs(facts, &needs) || needs.features & 1u << VIEW_INVERT))
 		return;
 	g_string_append(way, "run fenced VMs on the map 'stated,row-span=SIZE");
 	if (board)
 		g_string_append_printf(way, ",%s", board);
-	g_string_append(way, "', or ");
+	g_string_append(way, large_banks ? "' without the view 'invert', or " : "', or ");
 }
 
 static char *shortest_way(const Facts *facts, const char *board)
@@ -30,12 +44,16 @@ static char *shortest_way(const Facts *facts, const char *board)
 	if (facts->virtual)
 		return g_strdup(
 			"run this on the bare machine; for an experiment, name a profile that is large enough, with ,board=flat and --virtual-rows");
+	if (has_register_decoder(facts) && !facts->registers.count)
+		return g_strconcat(
+			"run 'zebram map registers' as root on that host, which prints a map or says what it lacks",
+			detect_has_firmware_decoder(facts) ? ", or " FIRMWARE : "", NULL);
 	if (detect_has_firmware_decoder(facts))
 		return g_strdup(FIRMWARE);
 	if (!fit_rows_may_rise(facts))
 		return g_strdup("this Xeon's rows can be neither measured nor stated, so " REPORT);
 	way = g_string_new(NULL);
-	if (may_decode_by_xor(facts))
+	if (!facts->registers.count && may_decode_by_xor(facts))
 		g_string_append(
 			way,
 			"measure it with a timing tool such as DRAMA, then run 'zebram map import' and 'zebram map verify', or ");

@@ -288,7 +288,7 @@ static int check_rule(const struct rule *rule, enum version version, struct rema
 	if (!rule->ways)
 		return unsupported(
 			error,
-			"interleave mode %#x of %s is not known; choose another NPS mode in the firmware's setup, or use a measured or stated map",
+			"interleave mode %#x of %s is not known; choose another NPS mode in the firmware's setup, or get a map another way",
 			rule->mode, fabrics[version].name);
 	if (rule->swizzles)
 		return unsupported(error, "the fabric uses column swizzle" USE_ANOTHER_MAP);

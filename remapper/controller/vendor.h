@@ -64,8 +64,8 @@ bool places_agree(const struct controller_place *a, const struct controller_plac
 #define unsupported(error, ...) remap_fail(error, ENOTSUP, __VA_ARGS__)
 
 /* The remedies. */
-#define USE_ANOTHER_MAP "; use a measured or stated map"
+#define USE_ANOTHER_MAP "; get a map another way"
 #define FIT_LIKE_DIMMS "; fit the same DIMMs in every channel"
-#define DUMP_AGAIN "; make the dump again, and if it stays so, use a measured or stated map"
+#define DUMP_AGAIN "; make the dump again, and if it stays so, get a map another way"
 
 #endif

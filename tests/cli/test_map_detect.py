@@ -6,6 +6,8 @@ import struct
 
 import pytest
 
+from dumps import epyc
+
 GIB = 1 << 30
 DDR3, DDR4, DDR5 = 0x18, 0x1A, 0x22
 HASWELL, SKYLAKE, RAPTOR, XEON = (("GenuineIntel", 6, model) for model in (0x3C, 0x9E, 0xB7, 0x55))
@@ -106,7 +108,7 @@ def test_prefers_the_host_bridge_to_a_guess(report):
 @pytest.mark.parametrize(
     ("files", "words"),
     [
-        (host(EPYC), "stated,row-span"),
+        (host(EPYC), "zebram map registers"),
         (host(XEON), "zebram map firmware"),
         (host(ZEN3, PAIR, 32, 2, DDR4), "no profile covers this CPU with 2 x 1"),
         (host(slots=[*PAIR, "ChannelA-DIMM1"]), "not spread evenly"),
@@ -128,6 +130,8 @@ def test_does_not_guess(detect, files, words):
     ("files", "told", "not_told"),
     [
         (host(ICE_LAKE, kind=DDR4), ["zebram map firmware"], ["stated", "DRAMA"]),
+        (host(EPYC, kind=DDR4), ["zebram map registers"], ["stated", "DRAMA"]),
+        (host(XEON, kind=DDR4), ["zebram map registers", "zebram map firmware"], ["stated"]),
         (host(BROADWELL_EP, kind=DDR4), ["zebram map report"], ["row-span", "DRAMA", "firmware"]),
         (host(COMET, kind=DDR4), ["DRAMA", "map verify", "row-span=SIZE,hole=0xc0000000,"], []),
         (host(NAPLES, list("ABCDEF"), kind=DDR4), ["row-span=SIZE,offset="], ["DRAMA"]),
@@ -157,6 +161,14 @@ def test_the_report_has_the_facts_and_no_serial_numbers(detect):
     assert found["dimms"][2]["model"] == "Maker PART-9"
     assert found["layout"]["ram"][-1] == [4 * GIB, 13 * GIB]
     assert "no map is known" in found["detection"]["refusal"]
+
+
+def test_the_reports_registers_are_a_map(detect, zebram, tmp_path):
+    dump = epyc()
+    files = {**host(dump.cpu.values()), "registers.json": dump.text()}
+    sent = json.loads(detect(files, command="report").stdout)["registers"]
+    shown = zebram("map", "show", "-", stdin=json.dumps(sent)).stdout
+    assert shown == zebram("map", "show", tmp_path / "registers.json").stdout
 
 
 def chip(kind, size, use=3):
