@@ -37,9 +37,8 @@ def machine(boot):
 
 
 def destroy(machine, name):
-    machine.run(
-        f"zebram domain destroy {name}; while zebram domain list | grep -q dying; do sleep 0.1; done"
-    )
+    machine.run(f"zebram domain destroy {name}")
+    machine.run("while zebram domain list | grep -q dying; do sleep 0.1; done")
 
 
 @pytest.fixture
