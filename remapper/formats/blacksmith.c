@@ -13,8 +13,6 @@
 #include "remapper/formats/reader.h"
 
 #define WINDOW_BITS 30
-/* json-c takes up to 800 bytes for a value. A real configuration has about a hundred. */
-#define MOST_VALUES 8192
 
 bool blacksmith_recognize(const char *text)
 {
@@ -38,20 +36,6 @@ static unsigned int line_of_key(const char *text, const char *name)
 	if (!place)
 		place = strrchr(text, '}');
 	return reader_line_at(text, place ?: text);
-}
-
-/* Every value but the outermost comes after one of these characters. */
-static int check_size(const char *text, struct remap_error *error)
-{
-	unsigned int values = 0;
-
-	for (const char *at = text; (at = strpbrk(at, "[{,")); at++)
-		if (++values > MOST_VALUES)
-			return remap_fail_at(
-				error, reader_line_at(text, at),
-				"more values than the limit of %d; check that it is a Blacksmith configuration",
-				MOST_VALUES);
-	return 0;
 }
 
 static int add_bit(json_object *number, uint64_t *mask, struct remap_error *error)
@@ -129,9 +113,7 @@ int blacksmith_read(struct map *map, char *text, struct remap_error *error)
 	int err;
 
 	reader_blank_comments(text);
-	err = check_size(text, error);
-	if (!err)
-		err = reader_json(text, &config, error);
+	err = reader_json(text, &config, error);
 	if (err)
 		return err;
 	err = read_config(map, config, text, error);

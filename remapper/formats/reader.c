@@ -137,11 +137,32 @@ void reader_blank_comments(char *text)
 			memset(text, ' ', strcspn(text, "\n"));
 }
 
+/* json-c takes up to 800 bytes for a value. A server's register dump has about a thousand. */
+#define MOST_JSON_VALUES 16384
+
+/* Every value but the outermost comes after one of these characters. */
+static int check_json_size(const char *text, struct remap_error *error)
+{
+	unsigned int values = 0;
+
+	for (const char *at = text; (at = strpbrk(at, "[{,")); at++)
+		if (++values > MOST_JSON_VALUES)
+			return remap_fail_at(
+				error, reader_line_at(text, at),
+				"more values than the limit of %d; check that it is a Blacksmith configuration or a register dump",
+				MOST_JSON_VALUES);
+	return 0;
+}
+
 int reader_json(const char *text, struct json_object **object, struct remap_error *error)
 {
-	json_tokener *tokener = json_tokener_new();
+	int err = check_json_size(text, error);
 	const char *rest, *cause;
+	json_tokener *tokener;
 
+	if (err)
+		return err;
+	tokener = json_tokener_new();
 	if (!tokener)
 		return remap_fail(error, ENOMEM, "out of memory");
 	*object = json_tokener_parse_ex(tokener, text, (int)strlen(text) + 1);
