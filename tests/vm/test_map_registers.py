@@ -193,7 +193,7 @@ def test_from_detect_to_a_zebra_vm_that_flips_nothing_outside(boot, bench, tmp_p
 
         with guest:
             host.run("zebram audit")
-            hammerer = guest.kernel_hammerer(guard=False)
+            hammerer = guest.kernel_hammerer(guest.kernel_regions(ram=True)[1])
             for view in ("plain", "scramble-bit3"):
                 flips = hammer(guest, hammerer, "zebra-aware", replace(options, view=view))
                 assert flips["guard"] > 0

@@ -24,6 +24,7 @@ MEMORY_WINDOW = DATA / "memory-window"
 _DISK = "/sys/block/zebram0"
 _LONG_WAIT = 600
 _SMALLEST_ROW = 64 * KIB
+_LOW_RAM = 640 * KIB
 _OVMF_MEMORY = 224 * MIB  # the firmware holds the kernel and the initramfs several times over
 _REQUIRE_COVER = "/sys/module/zebram/parameters/require_cover"
 
@@ -157,13 +158,19 @@ class Subject(Guest):
             self._owners = Owners(self, [victim])
         return self._owners
 
-    def kernel_hammerer(self, guard: bool) -> Hammerer:
-        """Reaches all of the guest's RAM but the legacy first MiB, or all of its guard rows."""
-        start, length = MIB, self.system.memory - MIB
-        if guard:
+    def kernel_regions(self, ram: bool) -> list[Region]:
+        """Its guard rows if it swaps, and with `ram` all of its RAM around the legacy hole."""
+        regions = []
+        if ram:
+            regions += [Region("low", 0, _LOW_RAM), Region("high", MIB, self.system.memory - MIB)]
+        if self.swap_rows:
             bar = self.get(f"{_DISK}/device/resource").splitlines()[2]
-            start, length = int(bar.split()[0], 16), sum(size for _, size in self.swap_rows)
-        hammerer = window_hammerer(self, self.dram, Region("rows", start, length))
+            length = sum(size for _, size in self.swap_rows)
+            regions.append(Region("guard", int(bar.split()[0], 16), length))
+        return regions
+
+    def kernel_hammerer(self, region: Region) -> Hammerer:
+        hammerer = window_hammerer(self, self.dram, region)
         hammerer.locate(_SMALLEST_ROW)
         return hammerer
 

@@ -62,8 +62,8 @@ def _from_program(pattern: Pattern, guest: Subject, survey: Survey) -> None:
 
 def _from_kernel(ram: bool, guest: Subject, survey: Survey) -> None:
     """One-location, because that fits every row, the outermost included."""
-    for guard in [False] * ram + [True] * bool(guest.swap_rows):
-        hammerer = guest.kernel_hammerer(guard)
+    for region in guest.kernel_regions(ram):
+        hammerer = guest.kernel_hammerer(region)
         hammerer.run(PATTERNS["one-location"], _KERNEL_SITES, survey())
         hammerer.stop()
 
