@@ -150,6 +150,28 @@ struct zebram_cover {
 	char manifest[ZEBRAM_MANIFEST_SIZE];
 };
 
+/*
+ * A frame is a tripwire while it has no owner, or belongs to a guard region without a file.
+ * Each of its words then holds this value. Half of the bits can rise and half can fall, and
+ * a neighbour that senses them learns nothing of anybody's data.
+ */
+#define ZEBRAM_TRIPWIRE 0x6996966996696996ULL
+#define ZEBRAM_MAX_SCAN_BYTES (1ULL << 24)
+
+struct zebram_flip {
+	__u64 address; /* of a 64-bit word */
+	__u64 bits;    /* that differed; 0 if the frame had an error that ECC could not correct */
+};
+
+struct zebram_scan {
+	__u64 start;	/* out: where to go on, which is the range's end unless @flips is full */
+	__u64 bytes;	/* at most ZEBRAM_MAX_SCAN_BYTES; out: how many are left */
+	__u64 checked;	/* out: how many bytes of tripwires were read */
+	__u64 flips;	/* struct zebram_flip *, filled in address order */
+	__u32 nr_flips; /* in: room for, at least a page's 512 words; out: there are */
+	__u32 reserved;
+};
+
 #define ZEBRAM_IOCTL 0xbe
 
 /* Returns ZEBRAM_ABI. */
@@ -222,5 +244,11 @@ struct zebram_cover {
  * EBUSY	a frame has an owner, which may be a dying domain
  */
 #define ZEBRAM_POOL_SHRINK _IOW(ZEBRAM_IOCTL, 10, struct zebram_extent)
+
+/*
+ * Reads each tripwire in a range once, and repairs and reports the words that have changed.
+ * All other frames are skipped, so the range may be any. The caller sets the pace.
+ */
+#define ZEBRAM_POOL_SCAN _IOWR(ZEBRAM_IOCTL, 11, struct zebram_scan)
 
 #endif
