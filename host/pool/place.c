@@ -75,8 +75,12 @@ static void add_file(struct shares *shares, const struct domain_file *file)
 static uint64_t spare_bytes(const struct domain_request *request)
 {
 	uint64_t padding = domain_padding_bytes(request);
+	uint64_t frames = (padding + PADDING_A_SPARE_FRAME - 1) / PADDING_A_SPARE_FRAME;
 
-	return (padding + PADDING_A_SPARE_FRAME - 1) / PADDING_A_SPARE_FRAME * FRAME_BYTES;
+	/* The module needs one frame besides the replacements, even if nothing is padded. */
+	if (domain_request_ram_bytes(request))
+		frames = MAX(frames, 1) + ZEBRAM_REPLACEMENT_FRAMES;
+	return frames * FRAME_BYTES;
 }
 
 /* @part / @whole of @bytes, rounded up to frames. */

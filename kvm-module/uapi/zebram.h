@@ -103,10 +103,15 @@ enum zebram_kind {
 #define ZEBRAM_REGION_TABLES (1U << 3)
 
 /*
+ * A domain's spare frames are those of its first safe region that has no file. If there are
+ * more than this many, the last of them are kept to replace frames of files that fail.
+ */
+#define ZEBRAM_REPLACEMENT_FRAMES 31
+
+/*
  * A region's file is its extents, end to end, then padding up to @file_bytes.
  * With a @file_bytes of 0 the frames are owned, but have no file. The pages of
- * padding take turns at the domain's spare frames, which are those of its first
- * safe region that has no file. A frame can bear about 500,000 pins.
+ * padding take turns at the other spare frames. A frame can bear about 500,000 pins.
  */
 struct zebram_region {
 	char name[ZEBRAM_NAME_SIZE];
