@@ -21,6 +21,10 @@ add_project_arguments(
     '-Werror=vla'),
   language: 'c')
 
+# The series of Linux that DKMS builds the modules for, and that 'zebram check' accepts.
+oldest_linux = '6.1'
+newest_linux = '7.3'
+
 json_c = dependency('json-c')
 threads = dependency('threads')
 

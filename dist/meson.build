@@ -1,8 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# What goes with the programs: manual pages, completion, and monitoring.
+# What goes with the programs: manual pages, completion, monitoring, and DKMS's files.
 completions = get_option('datadir') / 'bash-completion/completions'
 foreach program : ['zebram', 'zebram-swap', 'zebram-lab']
   install_data('completion.bash', rename: program, install_dir: completions)
+endforeach
+
+# Each module, with the options that a kernel must have for it.
+foreach module, options : {
+  'zebram': '',
+  'zebram-adxl': 'CONFIG_ACPI_ADXL',
+  'zebram-node': '',
+  'zebram-prefetch': '',
+  'zebram-registers': 'CONFIG_AMD_NB',
+  'zebram-swap': '',
+}
+  dkms_conf = configure_file(input: 'dkms.conf.in', output: module + '.dkms',
+    configuration: {'NAME': module, 'VERSION': meson.project_version(), 'CONFIG': options,
+      'OLDEST': oldest_linux, 'NEWEST': newest_linux})
+  install_data(dkms_conf, rename: 'dkms.conf',
+    install_dir: get_option('prefix') / 'src' / module + '-' + meson.project_version())
 endforeach
 
 install_data('alerts.yml', install_dir: get_option('datadir') / 'doc/zebram/examples')

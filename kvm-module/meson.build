@@ -9,8 +9,6 @@ install_data('Kbuild', 'compat.h', 'control.c', 'control.h', 'cover.c', 'cover.h
   'huge.c', 'huge.h', 'main.c', 'pool.c', 'pool.h', 'region.c', 'region.h', 'super.c',
   'super.h', install_dir: module_dir)
 install_data('uapi/zebram.h', install_dir: module_dir / 'uapi')
-configure_file(input: 'dkms.conf', output: 'dkms.conf',
-  configuration: {'VERSION': meson.project_version()}, install_dir: module_dir)
 
 subdir('node')
 subdir('adxl')

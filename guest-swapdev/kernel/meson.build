@@ -13,7 +13,5 @@ swap_module_objects = []
 foreach source : swap_module_sources
   swap_module_objects += import('fs').stem(source) + '.o'
 endforeach
-foreach name : ['Kbuild', 'dkms.conf']
-  configure_file(input: name + '.in', output: name, install_dir: swap_module_dir,
-    configuration: {'objects': ' '.join(swap_module_objects), 'version': meson.project_version()})
-endforeach
+configure_file(input: 'Kbuild.in', output: 'Kbuild', install_dir: swap_module_dir,
+  configuration: {'objects': ' '.join(swap_module_objects), 'version': meson.project_version()})

@@ -5,5 +5,3 @@ node_module_dir = get_option('prefix') / 'src' / 'zebram-node-' + meson.project_
 
 install_data('Kbuild', 'frames.c', 'frames.h', 'main.c', install_dir: node_module_dir)
 install_data('uapi/zebram-node.h', install_dir: node_module_dir / 'uapi')
-configure_file(input: 'dkms.conf', output: 'dkms.conf',
-  configuration: {'VERSION': meson.project_version()}, install_dir: node_module_dir)

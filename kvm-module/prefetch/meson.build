@@ -3,5 +3,3 @@ prefetch_dir = get_option('prefix') / 'src' / 'zebram-prefetch-' + meson.project
 
 install_data('Kbuild', 'core.c', 'core.h', 'interface.h', 'main.c', 'model.c', 'model.h',
   'proc.c', 'proc.h', 'task.c', 'task.h', install_dir: prefetch_dir)
-configure_file(input: 'dkms.conf', output: 'dkms.conf',
-  configuration: {'VERSION': meson.project_version()}, install_dir: prefetch_dir)

@@ -3,5 +3,3 @@ registers_dir = get_option('prefix') / 'src' / 'zebram-registers-' + meson.proje
 
 install_data('Kbuild', 'compat.h', 'main.c', install_dir: registers_dir)
 install_data('uapi/zebram-registers.h', install_dir: registers_dir / 'uapi')
-configure_file(input: 'dkms.conf', output: 'dkms.conf',
-  configuration: {'VERSION': meson.project_version()}, install_dir: registers_dir)
