@@ -4,10 +4,12 @@
 #include <sys/file.h>
 #include <uapi/zebram.h>
 
+#include "check/boot.h"
 #include "check/check.h"
 #include "core/file.h"
 #include "core/size.h"
 #include "libvirt/qemu.h"
+#include "libvirt/selinux.h"
 #include "map/fit.h"
 #include "pool/config.h"
 #include "pool/device.h"
@@ -16,7 +18,7 @@
 #include "throttle/plan.h"
 #include "throttle/survey.h"
 
-static G_GNUC_PRINTF(2, 3) struct finding finding(enum check_state state, const char *format, ...)
+struct finding finding(enum check_state state, const char *format, ...)
 {
 	struct finding found = { .state = state };
 	va_list args;
@@ -200,8 +202,15 @@ static struct finding check_apparmor(void)
 	if (g_strcmp0(enabled, "Y"))
 		return finding(
 			CHECK_WARNING,
-			"it is off, so one QEMU can open another's files; boot with apparmor=1, unless SELinux confines them");
+			"it is off, so one QEMU can open another's files; boot with apparmor=1");
 	return finding(CHECK_OK, "enabled");
+}
+
+static struct finding check_selinux(void)
+{
+	if (selinux_is_enforcing())
+		return finding(CHECK_FAILED, SELINUX_REFUSAL);
+	return finding(CHECK_OK, "it is not enforcing");
 }
 
 static struct finding check_kvm(void)
@@ -272,104 +281,6 @@ static struct finding check_throttle(void)
 	return check_limit(ledger->resctrl->vendor, l3_count(&ledger->resctrl->l3s));
 }
 
-/* Whether the module and the pool will be back after a reboot. */
-
-#define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
-#define EFI_ATTRIBUTE_BYTES 4
-#define KERNEL_PREFIX "vmlinuz-"
-#define POOL_UNIT "zebram-pool.service"
-
-/* What a command prints, stripped, or NULL if it fails. */
-static char *output_of(const char *const *command)
-{
-	g_autofree char *output = NULL;
-	int status;
-
-	if (!g_spawn_sync(NULL, (char **)command, NULL,
-			  G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output,
-			  NULL, &status, NULL) ||
-	    status)
-		return NULL;
-	return g_strdup(g_strstrip(output));
-}
-
-static bool secure_boot_is_on(void)
-{
-	g_autoptr(GString) variable = file_read(SECURE_BOOT, 64, NULL);
-
-	return variable && variable->len > EFI_ATTRIBUTE_BYTES &&
-	       variable->str[EFI_ATTRIBUTE_BYTES];
-}
-
-static struct finding check_secure_boot(void)
-{
-	g_autofree char *signer = NULL;
-
-	if (!secure_boot_is_on())
-		return finding(CHECK_OK, "off");
-	signer = output_of((const char *[]){ "/sbin/modinfo", "-F", "signer", "zebram", NULL });
-	if (!signer || !*signer)
-		return finding(
-			CHECK_FAILED,
-			"it is on and zebram.ko is not signed; build the module with DKMS, run 'mokutil --import /var/lib/dkms/mok.pub' and reboot");
-	if (!g_file_test("/sys/module/zebram", G_FILE_TEST_EXISTS))
-		return finding(
-			CHECK_WARNING,
-			"it is on; if modprobe rejects the key of '%s', run 'mokutil --import /var/lib/dkms/mok.pub' and reboot",
-			signer);
-	return finding(CHECK_OK, "on, and zebram.ko is signed by %s", signer);
-}
-
-/* The release of the kernel that the boot loader takes by default, or NULL. */
-static char *newest_kernel(void)
-{
-	g_autoptr(GDir) boot = g_dir_open("/boot", 0, NULL);
-	char *newest = NULL;
-	const char *name;
-
-	while (boot && (name = g_dir_read_name(boot))) {
-		if (!g_str_has_prefix(name, KERNEL_PREFIX))
-			continue;
-		name += strlen(KERNEL_PREFIX);
-		if (!newest || strverscmp(name, newest) > 0) {
-			g_free(newest);
-			newest = g_strdup(name);
-		}
-	}
-	return newest;
-}
-
-static struct finding check_next_kernel(void)
-{
-	g_autofree char *release = newest_kernel();
-	g_autofree char *module = NULL;
-
-	if (!release)
-		return finding(
-			CHECK_WARNING,
-			"there is none in /boot to check; make sure that yours has zebram.ko");
-	module =
-		output_of((const char *[]){ "/sbin/modinfo", "-k", release, "-n", "zebram", NULL });
-	if (!module)
-		return finding(
-			CHECK_FAILED,
-			"Linux %s has no zebram.ko, so no hardened VM would start on it; install linux-headers-%s and run 'dkms autoinstall -k %s'",
-			release, release, release);
-	return finding(CHECK_OK, "Linux %s has zebram.ko", release);
-}
-
-static struct finding check_pool_unit(void)
-{
-	g_autofree char *state =
-		output_of((const char *[]){ "systemctl", "is-enabled", POOL_UNIT, NULL });
-
-	if (!state)
-		return finding(CHECK_WARNING,
-			       "nothing claims the pool at boot; run 'systemctl enable " POOL_UNIT
-			       "'");
-	return finding(CHECK_OK, POOL_UNIT " is %s", state);
-}
-
 const struct check checks[] = {
 	/* clang-format off */
 	{ "map", check_map },
@@ -382,6 +293,7 @@ const struct check checks[] = {
 	{ "hook", check_hook },
 	{ "cover", check_cover },
 	{ "apparmor", check_apparmor },
+	{ "selinux", check_selinux },
 	{ "vms", check_vms },
 	{ "reach", check_reach },
 	{ "throttle", check_throttle },

@@ -16,6 +16,8 @@ struct finding {
 	char *text; /* unless all is well: the cause, "; ", the fix */
 };
 
+G_GNUC_PRINTF(2, 3) struct finding finding(enum check_state state, const char *format, ...);
+
 struct check {
 	const char *name;
 	struct finding (*run)(void);

@@ -5,7 +5,7 @@ host_sources += files('adopt.c', 'defined.c', 'redefine.c',
 host_sources += files('features/cover.c', 'features/domain.c', 'features/folder.c',
   'features/gate.c', 'features/guard.c', 'features/isolate.c', 'features/manifest.c',
   'features/prefetch.c', 'features/split.c', 'features/strict.c', 'features/swapd.c',
-  'features/pinning.c', 'features/throttle.c')
+  'features/pinning.c', 'features/selinux.c', 'features/throttle.c')
 host_deps += swapd_interface
 
 configure_file(input: 'hook.in', output: 'zebram',
