@@ -8,6 +8,7 @@ swap_module_sources = integrity_sources + store_sources + files(
 install_data(swap_module_sources, integrity_headers, store_headers,
   '../../integrity/kernel/platform.h', 'compat.h', 'driver.h', 'interface.h',
   install_dir: swap_module_dir)
+install_data('../../kvm-module/probe.sh', install_dir: swap_module_dir)
 
 swap_module_objects = []
 foreach source : swap_module_sources
