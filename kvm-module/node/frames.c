@@ -9,8 +9,8 @@
 #include <linux/string.h>
 #include <linux/workqueue.h>
 
-#include <asm/pgalloc.h>
-
+#include "compat.h"
+#include "compat-contig.h"
 #include "frames.h"
 
 /* Down to the last page, since any that stayed free would be an unguarded page of the node. */
@@ -58,7 +58,7 @@ static void pin_pgd(struct znode *node, struct mm_struct *mm)
 {
 	unsigned long index = PHYS_PFN(__pa(mm->pgd)) + 1 - node->first_pfn;
 
-	if (!PGD_ALLOCATION_ORDER || index >= node->nr_frames ||
+	if (!pgd_has_loose_frame(mm) || index >= node->nr_frames ||
 	    node->frames[index] != ZEBRAM_FRAME_LOOSE ||
 	    xa_insert(&node->mms, index, mm, GFP_ATOMIC | __GFP_NOWARN))
 		return;
@@ -146,8 +146,7 @@ static void vacate(struct znode *node)
 	       !fatal_signal_pending(current);
 	     pfn += pageblock_nr_pages) {
 		if (may_vacate(node, pfn - node->first_pfn) &&
-		    !alloc_contig_range(pfn, pfn + pageblock_nr_pages, MIGRATE_MOVABLE,
-					GFP_KERNEL | __GFP_NOWARN))
+		    !claim_frames(pfn, pfn + pageblock_nr_pages))
 			mark(node, pfn, pageblock_nr_pages, ZEBRAM_FRAME_HELD);
 		cond_resched();
 	}
@@ -157,7 +156,7 @@ static void vacate(struct znode *node)
  * Every owner of a page must put up with the references that walkers of frames
  * take. We keep ours, so that a page which its owner frees ends with us and not
  * on a free list. Frames without a count of their own stay loose: hugetlb's
- * spares, and the tails of other blocks that are not compound.
+ * spares, the tails of other blocks that are not compound, and in later kernels slabs.
  */
 static void pin(struct znode *node)
 {

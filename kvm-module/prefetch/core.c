@@ -5,8 +5,8 @@
 #include <linux/percpu.h>
 #include <linux/spinlock.h>
 #include <linux/topology.h>
-#include <asm/msr.h>
 
+#include "compat-msr.h"
 #include "core.h"
 #include "model.h"
 
@@ -38,9 +38,9 @@ static void core_hold(struct core *core)
 {
 	raw_spin_lock(&core->lock);
 	if (!core->holders++) {
-		rdmsrl(model.msr, core->found);
+		rdmsrq(model.msr, core->found);
 		if (!all_off(core->found))
-			wrmsrl(model.msr, core->found | model.off);
+			wrmsrq(model.msr, core->found | model.off);
 	}
 	raw_spin_unlock(&core->lock);
 }
@@ -49,7 +49,7 @@ static void core_release(struct core *core)
 {
 	raw_spin_lock(&core->lock);
 	if (!--core->holders && !all_off(core->found))
-		wrmsrl(model.msr, core->found);
+		wrmsrq(model.msr, core->found);
 	raw_spin_unlock(&core->lock);
 }
 
@@ -84,8 +84,8 @@ static bool register_exists(struct core *core)
 	u64 value;
 
 	raw_spin_lock_irq(&core->lock);
-	exists = !rdmsrl_safe(model.msr, &value) && !wrmsrl_safe(model.msr, value | model.off) &&
-		 !wrmsrl_safe(model.msr, value);
+	exists = !rdmsrq_safe(model.msr, &value) && !wrmsrq_safe(model.msr, value | model.off) &&
+		 !wrmsrq_safe(model.msr, value);
 	raw_spin_unlock_irq(&core->lock);
 	return exists;
 }
@@ -102,7 +102,7 @@ static bool register_works(struct core *core, unsigned int cpu)
 	local_irq_enable();
 
 	for_each_cpu(sibling, topology_sibling_cpumask(cpu))
-		works &= !rdmsrl_safe_on_cpu(sibling, model.msr, &value) && all_off(value);
+		works &= !rdmsrq_safe_on_cpu(sibling, model.msr, &value) && all_off(value);
 
 	local_irq_disable();
 	core_release(core);

@@ -15,6 +15,7 @@
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
 
+#include "compat.h"
 #include "core.h"
 #include "task.h"
 
@@ -161,7 +162,7 @@ static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 }
 
 /* Unlike sched_process_fork, this also sees the workers of io_uring and vhost. */
-static void on_new_task(void *unused, struct task_struct *child, unsigned long clone_flags)
+static void on_new_task(void *unused, struct task_struct *child, clone_flags_t clone_flags)
 {
 	int err = 0;
 
@@ -176,7 +177,7 @@ static void on_new_task(void *unused, struct task_struct *child, unsigned long c
 	send_sig(SIGKILL, child, 1);
 }
 
-static void on_exit(void *unused, struct task_struct *task)
+static void on_exit(void *unused, EXIT_ARGUMENTS)
 {
 	prefetch_task_clear();
 }
@@ -203,6 +204,7 @@ static void attach_if_named(struct tracepoint *tracepoint, void *data)
 
 int prefetch_task_init(void)
 {
+	/* Registering takes any function, so these stop the build if the arguments have changed. */
 	check_trace_callback_type_sched_switch(on_switch);
 	check_trace_callback_type_task_newtask(on_new_task);
 	check_trace_callback_type_sched_process_exit(on_exit);

@@ -3,14 +3,14 @@
 #ifndef ZEBRAM_REGISTERS_COMPAT_H
 #define ZEBRAM_REGISTERS_COMPAT_H
 
-#include <linux/version.h>
-
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
-#include <asm/amd/node.h>
-#elif LINUX_VERSION_CODE >= KERNEL_VERSION(6, 14, 0)
+/* Probe HAVE_SMN_IN_AMD_NB in asm/amd_nb.h for \<amd_smn_read\( */
+/* Probe HAVE_SMN_IN_AMD_NODE in asm/amd_node.h for \<amd_smn_read\( */
+#if defined(HAVE_SMN_IN_AMD_NB)
+#include <asm/amd_nb.h>
+#elif defined(HAVE_SMN_IN_AMD_NODE)
 #include <asm/amd_node.h>
 #else
-#include <asm/amd_nb.h>
+#include <asm/amd/node.h>
 #endif
 
 #endif

@@ -15,10 +15,10 @@
 #include <linux/pci.h>
 #include <linux/uaccess.h>
 
-#include <asm/msr.h>
 #include <asm/processor.h>
 
 #include "compat.h"
+#include "compat-msr.h"
 #include "uapi/zebram-registers.h"
 
 #define MAX_NODES 8
@@ -140,13 +140,10 @@ static int read_controller(struct zebram_register *request)
 
 static int read_end_of_ram(struct zebram_register *request)
 {
-	u32 low = 0, high = 0;
-
 	if (request->address != MSR_K8_TOP_MEM1 && request->address != MSR_K8_TOP_MEM2)
 		return -EINVAL;
-	if (rdmsr_safe_on_cpu(cpumask_first(cpu_online_mask), request->address, &low, &high))
+	if (rdmsrq_safe_on_cpu(cpumask_first(cpu_online_mask), request->address, &request->value))
 		return -ENODEV;
-	request->value = (u64)high << 32 | low;
 	return 0;
 }
 
