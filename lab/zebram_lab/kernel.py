@@ -2,19 +2,28 @@
 """Debian's stock kernels, unpacked into the cache with their headers."""
 
 import lzma
+import os
 import re
 import shutil
 import struct
 import subprocess
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import apt
 from .cache import cached
+from .toolchain import compiler_path, unpack_toolchain
 from .tools import LabError, call, find_program
 
-# The supported series that this machine's Debian release has, oldest first.
-KERNELS = ("6.1", "6.12") if apt.suite() == "bookworm" else ("6.12",)
+# The name of the latest series that Debian offers to the users of its stable release.
+NEWEST = "newest"
+_STABLE = "trixie"
+
+_OWN_SERIES = ("6.1", "6.12") if apt.suite() == "bookworm" else ("6.12",)
+ALL_KERNELS = (*_OWN_SERIES, NEWEST)
+# The series that tests and commands use unless they are told another, oldest first.
+KERNELS = tuple(os.environ.get("ZEBRAM_LAB_KERNELS", "").split()) or _OWN_SERIES
 _LAYOUT = 2  # raise it when the files in a kernel's folder change
 
 # The modules that a machine can load, besides what these depend on.
@@ -82,44 +91,73 @@ class Kernel:
         return [Path(path) for path in dict.fromkeys(re.findall(r"insmod (.*\.ko)", steps))]
 
 
-def stock_kernel(series: str) -> Kernel:
+def stock_kernel(series: str, bootable: bool = True) -> Kernel:
     """The newest kernel of a series that apt offered when it was first asked for.
 
-    A series can name a flavour, as in "6.12-cloud".
+    A series can name a flavour, as in "6.12-cloud". One that is not bootable is only good
+    for building modules, and is fetched much sooner.
     """
     version, dash, flavour = map(re.escape, series.partition("-"))
+    backported = version == NEWEST
+    pattern = rf"linux-image-{'[0-9]+' if backported else version}\.\S*\d{dash}{flavour}-amd64"
 
     def build(folder: Path) -> None:
-        package = apt.newest(rf"linux-image-{version}\.\S*\d{dash}{flavour}-amd64")
-        if not package:
-            raise LabError(f"apt offers no Linux {series}; run 'apt-get update', or choose another")
-        (folder / "release").write_text(package.removeprefix("linux-image-"))
-        kernel = Kernel(series, folder)
-        _unpack_headers(kernel)
-        _unpack_image(kernel, package)
+        suites = (_STABLE, f"{_STABLE}-backports")
+        with apt.other_suites(*suites) if backported else nullcontext(apt.Archive()) as archive:
+            package = archive.newest(pattern)
+            if not package:
+                remedy = "run 'apt-get update', or choose another"
+                raise LabError(f"apt offers no Linux {series}; {remedy}")
+            (folder / "release").write_text(package.removeprefix("linux-image-"))
+            kernel = Kernel(series, folder)
+            _unpack_headers(archive, kernel)
+            if backported:
+                _bring_compiler(archive, kernel)
+            if bootable:
+                _unpack_image(archive, kernel, package)
 
+    name = f"{'linux' if bootable else 'headers'}-{series}"
     recipe = (apt.suite(), series, _MODULES, _LAYOUT)
-    return Kernel(series, cached(f"linux-{series}", recipe, build, f"fetching Linux {series}"))
+    return Kernel(series, cached(name, recipe, build, f"fetching Linux {series}"))
 
 
-def _unpack_headers(kernel: Kernel) -> None:
+def _unpack_headers(archive: apt.Archive, kernel: Kernel) -> None:
     package = f"linux-headers-{kernel.release}"
-    parts = [p for p in apt.dependencies(package) if re.match("linux-(headers|kbuild)-", p)]
-    apt.unpack([package, *parts], kernel.folder)
+    parts = [p for p in archive.dependencies(package) if re.match("linux-(headers|kbuild)-", p)]
+    archive.unpack([package, *parts], kernel.folder)
     makefile = kernel.headers / "Makefile"
     makefile.write_text(makefile.read_text().replace("/usr/src/", f"{kernel.folder}/usr/src/"))
     # Links into /usr/src, of no use here and in the way of the modules.
     shutil.rmtree(kernel.folder / "lib", ignore_errors=True)
 
 
-def _unpack_image(kernel: Kernel, package: str) -> None:
+def _bring_compiler(archive: apt.Archive, kernel: Kernel) -> None:
+    """Make the headers use the compiler that built their kernel."""
+    variables = kernel.headers / ".kernelvariables"
+    text = variables.read_text()
+    found = re.search(r"^CC = .*\b(gcc-\d+)$", text, re.MULTILINE)
+    if not found:
+        raise LabError(f"{variables}: names no compiler; see docs/support.md on porting")
+    unpack_toolchain(archive, found[1], kernel.folder)
+    variables.write_text(text.replace(found[0], f"CC = {compiler_path(found[1], kernel.folder)}"))
+
+
+def _unpack_image(archive: apt.Archive, kernel: Kernel, package: str) -> None:
     unpacked = kernel.folder / "package"
     unpacked.mkdir()
-    apt.unpack([package], unpacked)
-    (unpacked / f"boot/vmlinuz-{kernel.release}").rename(kernel.image)
-    _keep_modules(next(unpacked.glob(f"**/lib/modules/{kernel.release}")), kernel.modules)
+    # Later kernels come in several packages.
+    parts = [p for p in archive.dependencies(package) if p.endswith(kernel.release)]
+    archive.unpack([package, *parts], unpacked)
+    modules = next(unpacked.glob(f"**/lib/modules/{kernel.release}"))
+    images = [*unpacked.glob("boot/vmlinuz-*"), *modules.glob("vmlinuz*")]
+    next(image for image in images if not image.is_symlink()).rename(kernel.image)
+    _keep_modules(modules, kernel.modules)
     kernel.elf.write_bytes(_decompress(kernel.image.read_bytes()))
     shutil.rmtree(unpacked)
+    _pack_modules(kernel)
+
+
+def _pack_modules(kernel: Kernel) -> None:
     call("depmod", "-b", kernel.folder, kernel.release)
     tree = kernel.modules / "kernel"
     options = ("-q", "-t", "ext4", "-O", "^has_journal,^metadata_csum")

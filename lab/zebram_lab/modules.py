@@ -30,10 +30,22 @@ def build_modules(kernel: Kernel, tree: Path, sparse: bool = False) -> Path:
     return cached("module", recipe, build, f"building {tree.name} for Linux {kernel.series}")
 
 
-def own_warnings(tree: Path, log: str) -> list[str]:
-    """The lines of a build log that find fault with `tree`, not with the kernel's headers."""
-    pattern = rf"^.*{re.escape(tree.name)}/\S+ .*\b(?:warning|error):.*$|^WARNING: modpost.*$"
-    return re.findall(pattern, log, re.MULTILINE)
+def own_warnings(log: str) -> list[str]:
+    """The lines of a build log that find fault with the module.
+
+    Sparse also objects to the kernel's own headers, which alone have absolute paths in the log.
+    The compiler's warnings count wherever they point.
+    """
+    in_tree = r"[^/\s]\S*:.*\b(?:warning|error):.*"
+    return re.findall(rf"^(?:{in_tree}|.* \[-W.*\]|WARNING: modpost.*)$", log, re.MULTILINE)
+
+
+def _has_what_it_needs(kernel: Kernel, tree: Path) -> bool:
+    """Whether DKMS would build the tree for a kernel with these settings."""
+    text = "".join(path.read_text() for path in tree.glob("dkms.conf"))
+    needed = " ".join(re.findall(r'^BUILD_EXCLUSIVE_CONFIG="(.*)"', text, re.MULTILINE)).split()
+    config = (kernel.headers / ".config").read_text()
+    return all((f"\n{name.lstrip('!')}=" in config) != name.startswith("!") for name in needed)
 
 
 def module_files(kernel: Kernel, trees: Iterable[Path]) -> dict[str, Path]:
@@ -41,6 +53,7 @@ def module_files(kernel: Kernel, trees: Iterable[Path]) -> dict[str, Path]:
     if kernel.series.endswith("-cloud"):
         # It is for guests, and lacks some of what the host's modules call.
         trees = [tree for tree in trees if not re.match("zebram-(?!swap-)", tree.name)]
+    trees = [tree for tree in trees if _has_what_it_needs(kernel, tree)]
     built = [ko for tree in trees for ko in sorted(build_modules(kernel, tree).glob("*.ko"))]
     inside = f"lib/modules/{kernel.release}"
 

@@ -15,7 +15,7 @@ from .cache import cache_root
 from .tools import LabError, tail
 
 _COMPLAINT = re.compile(
-    r"^\[ *[\d.]+\] (WARNING: CPU|BUG:|kernel BUG|Oops|Kernel panic|general protection fault"
+    r"^\[ *[\d.]+\] (WARNING:|BUG:|kernel BUG|Oops|Kernel panic|general protection fault"
     r"|INFO: task .* blocked|UBSAN:)",
     re.MULTILINE,
 )

@@ -27,14 +27,16 @@ from zebram_lab import (
     project,
 )
 from zebram_lab.cache import cached, lab_lock
-from zebram_lab.kernel import stock_kernel
+from zebram_lab.kernel import NEWEST, stock_kernel
 from zebram_lab.modules import build_modules, own_warnings
 
 TROUBLE = Path(__file__).parent / "trouble"
 
 
 def test_commands_and_files(bare, kernel):
-    assert bare.run("uname -r").stdout.startswith(f"{kernel}.")
+    release = bare.run("uname -r").stdout.strip()
+    assert release == stock_kernel(kernel).release
+    assert kernel == NEWEST or release.startswith(f"{kernel}.")
     result = bare.run("cat; echo err >&2; exit 3", check=False, stdin="in")
     assert (result.status, result.stdout, result.stderr) == (3, "in", "err\n")
     with pytest.raises(CommandFailed, match="exited with 1"):
@@ -71,7 +73,7 @@ def test_a_complaint_that_the_kernel_survives_fails(bare, bench):
 @pytest.mark.parametrize(
     ("kind", "error", "text"),
     [
-        ("warn", KernelComplaint, "WARNING: CPU"),
+        ("warn", KernelComplaint, "WARNING: .*trouble"),
         ("oops", KernelComplaint, "NULL pointer"),
         ("hang", Silence, "no answer within"),
     ],
@@ -193,7 +195,7 @@ def test_an_installed_lab_would_find_every_file_but_the_settings():
 def test_sparse_findings_are_reported(kernel, tmp_path):
     def findings(tree):
         log = build_modules(stock_kernel(kernel), tree, sparse=True) / "log"
-        return own_warnings(tree, log.read_text())
+        return own_warnings(log.read_text())
 
     faulty = tmp_path / "faulty"
     faulty.mkdir()

@@ -5,7 +5,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from ..bench import isolation, prefetch, redis, start, swap
-from ..kernel import KERNELS
+from ..kernel import ALL_KERNELS, KERNELS
 from ..machine import Options
 
 _BENCHMARKS = {
@@ -19,7 +19,7 @@ _BENCHMARKS = {
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("benchmark", choices=_BENCHMARKS)
-    parser.add_argument("--kernel", choices=KERNELS, default=KERNELS[0])
+    parser.add_argument("--kernel", choices=ALL_KERNELS, default=KERNELS[0])
     parser.add_argument(
         "--rounds",
         type=int,

@@ -11,13 +11,13 @@ from ..dram import DramOptions
 from ..hammer.matrix import modelled_host
 from ..hammer.report import HEADING, as_json, table_line
 from ..host import DEFAULT_MAP
-from ..kernel import KERNELS
+from ..kernel import ALL_KERNELS, KERNELS
 
 _POOL = "768M"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--kernel", choices=KERNELS, default=KERNELS[0])
+    parser.add_argument("--kernel", choices=ALL_KERNELS, default=KERNELS[0])
     parser.add_argument("--seed", type=int, default=1, help="chooses the weak cells")
     parser.add_argument("--json", action="store_true", help="print JSON")
 

@@ -16,7 +16,7 @@ from ..hammer.matrix import Matrix, Run, modelled_host
 from ..hammer.subject import FIRMWARES, PROTECTIONS
 from ..hammer.trials import TRIALS, Trial, program_trial
 from ..host import DEFAULT_MAP, Host, HostOptions
-from ..kernel import KERNELS
+from ..kernel import ALL_KERNELS, KERNELS
 from ..tools import LabError, call, progress
 
 
@@ -57,7 +57,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--pattern", action="append", choices=TRIALS, help="repeatable (default: all)")
     add("--program", type=Path, metavar="FILE", help="run this in the guest, unprivileged")
     add("--map", type=_map, default=DEFAULT_MAP, help="what the host is told")
-    add("--kernel", choices=KERNELS, default=KERNELS[0])
+    add("--kernel", choices=ALL_KERNELS, default=KERNELS[0])
     add("--firmware", choices=FIRMWARES, default=FIRMWARES[0], help="the hammering guest's")
     add("--picture", type=Path, metavar="FILE", help="draw every run there, as SVG")
     add("--json", action="store_true", help="print JSON")

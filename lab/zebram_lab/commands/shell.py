@@ -13,13 +13,13 @@ from contextlib import ExitStack, contextmanager
 
 from ..guest import Guest
 from ..host import Host, HostOptions
-from ..kernel import KERNELS
+from ..kernel import ALL_KERNELS, KERNELS
 from ..shell import Shell
 from ..tools import progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--kernel", choices=KERNELS, default=KERNELS[0])
+    parser.add_argument("--kernel", choices=ALL_KERNELS, default=KERNELS[0])
     parser.add_argument("--guest", action="store_true", help="a prompt on the guest")
     parser.add_argument(
         "--minutes", type=int, default=60, help="time limit (default: %(default)s)", metavar="N"
