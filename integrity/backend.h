@@ -52,8 +52,8 @@ int zint_backend_decrypt(struct zint_backend *backend, const u8 *iv, const void 
 
 struct zint_rs_decoder;
 
-/* For a generator whose roots are 2 to the power of @first_root and up. NULL without memory. */
-struct zint_rs_decoder *zint_rs_decoder_create(unsigned int roots, unsigned int first_root);
+/* For a generator whose roots are the powers of 2 from 1 on. NULL without memory. */
+struct zint_rs_decoder *zint_rs_decoder_create(unsigned int roots);
 void zint_rs_decoder_destroy(struct zint_rs_decoder *decoder);
 
 /* Turns @word, data and then parity, into the nearest code word. False if none is near. */

@@ -5,6 +5,7 @@
 #include "allocator.h"
 
 #define ZINT_PARITY_MAX 1024 /* a quarter of a page */
+#define ZINT_PARITY_LEAD 128 /* the largest block of any code */
 
 /* One thread's tables and working memory for a code. */
 struct zint_coder;
@@ -12,7 +13,8 @@ struct zint_coder;
 /*
  * An error-correcting code. Its parity follows the @bytes of data at @record;
  * @bytes is a multiple of 16, and at most a page. @record has room for a page
- * and ZINT_PARITY_MAX, and what lies past the parity may be overwritten.
+ * and ZINT_PARITY_MAX, and what lies past the parity may be overwritten. It is
+ * preceded by ZINT_PARITY_LEAD zeros, which fill up the data to whole blocks.
  */
 struct zint_parity {
 	/* Each @block bytes of data, or part of that, take @block_parity bytes of parity. */

@@ -42,6 +42,7 @@ int zint_codec_create(struct zint_codec **out, const struct zint_profile *profil
 	codec = zint_alloc(allocator, sizeof(*codec));
 	if (!codec)
 		return -ENOMEM;
+	codec->record = codec->buffer + ZINT_PARITY_LEAD;
 	codec->profile = profile;
 	codec->allocator = allocator;
 

@@ -27,8 +27,9 @@ struct zint_seal {
 
 /* One thread's working memory. */
 struct zint_codec {
-	u8 record[ZINT_RECORD_MAX] __aligned(64);
 	u8 plain[ZINT_COMPRESS_ROOM] __aligned(64);
+	u8 buffer[ZINT_PARITY_LEAD + ZINT_RECORD_MAX] __aligned(64);
+	u8 *record; /* in @buffer, after the zeros that parity needs */
 	const struct zint_profile *profile;
 	const struct zint_allocator *allocator;
 	struct zint_backend *backend;

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Reed-Solomon parity. Every write encodes, so that is done here, on all lanes
+ * Reed-Solomon parity. Every write encodes, so that is done here, on many lanes
  * at once. Only damage needs decoding, which is left to the platform's library.
  */
 #include "rs.h"
-
-#define BYTE_VALUES 256
 
 static u8 multiply(unsigned int a, unsigned int b)
 {
@@ -19,69 +17,116 @@ static u8 multiply(unsigned int a, unsigned int b)
 	return product;
 }
 
-/* Roots that come in reciprocal pairs make the generator a palindrome, and halve the work. */
-static unsigned int first_root(unsigned int roots)
+/* Tries every quotient, which is quick enough for making tables. @divisor is not 0. */
+static u8 divide(u8 dividend, u8 divisor)
 {
-	return (BYTE_VALUES - roots) / 2;
+	u8 quotient = 0;
+
+	while (multiply(quotient, divisor) != dividend)
+		quotient++;
+	return quotient;
 }
 
-/* The product of (x + root) over all roots. @generator starts as zeros. */
-static void make_generator(u8 *generator, unsigned int roots)
+/* The value at @point of the polynomial whose roots are the elements below @count. */
+static u8 vanishing(unsigned int count, unsigned int point)
 {
-	unsigned int i, degree;
-	u8 root = 1;
+	unsigned int root;
+	u8 value = 1;
 
-	for (i = 0; i < first_root(roots); i++)
-		root = multiply(root, 2);
-
-	generator[0] = 1;
-	for (i = 1; i <= roots; i++, root = multiply(root, 2))
-		for (degree = i; degree; degree--)
-			generator[degree] ^= multiply(generator[degree - 1], root);
+	for (root = 0; root < count; root++)
+		value = multiply(value, point ^ root);
+	return value;
 }
 
-static void make_tables(struct zint_coder *coder)
+/*
+ * The transform's factor for the block whose upper half begins at @point. Blocks are aligned, so
+ * the lowest bit that is set in @point gives the size of a half.
+ */
+static u8 block_factor(unsigned int point)
 {
-	u8 generator[ZINT_RS_MAX_ROOTS + 1] = { 0 };
-	unsigned int i, value, roots = coder->roots;
+	unsigned int half = point & -point;
 
-	make_generator(generator, roots);
-	for (value = 0; value < BYTE_VALUES; value++)
-		for (i = 0; i < roots; i++)
-			coder->products[(value * roots + i) / 8] |=
-				(u64)multiply(generator[i + 1], value) << (i % 8 * 8);
+	return divide(vanishing(half, point - half), vanishing(half, half));
+}
 
-	for (i = 0; i < roots / 2; i++) {
-		struct zint_rs_multiplier *by = &coder->multipliers[i];
+/* As GFNI takes it: byte 7 - i says which bits of a byte add up to bit i of the product. */
+static u64 bit_matrix(u8 value)
+{
+	unsigned int from, to;
+	u64 matrix = 0;
 
-		for (value = 0; value < sizeof(by->low); value++) {
-			by->low[value] = multiply(generator[i + 1], value % 16);
-			by->high[value] = multiply(generator[i + 1], value % 16 * 16);
-		}
+	for (from = 0; from < 8; from++) {
+		u8 product = multiply(value, 1U << from);
+
+		for (to = 0; to < 8; to++)
+			matrix |= (u64)(product >> to & 1) << (8 * (7 - to) + from);
+	}
+	return matrix;
+}
+
+static void set_factor(struct zint_rs_factors *factors, size_t factor, u8 value)
+{
+	unsigned int nibble;
+
+	for (nibble = 0; nibble < 16; nibble++) {
+		factors->low[factor][nibble] = multiply(value, nibble);
+		factors->high[factor][nibble] = multiply(value, nibble << 4);
+	}
+	factors->matrix[factor][0] = bit_matrix(value);
+	factors->matrix[factor][1] = factors->matrix[factor][0];
+}
+
+static void make_factors(struct zint_coder *coder)
+{
+	size_t roots = coder->roots, group, row;
+
+	for (group = 0; group <= ZINT_RS_DATA_ROWS / roots; group++) {
+		size_t first = zint_rs_first_factor(roots, group);
+
+		/* The first row of a group begins no upper half, and needs no factor. */
+		for (row = 1; row < roots; row++)
+			set_factor(&coder->factors, first + row * ZINT_RS_FACTOR_STEP,
+				   block_factor(roots + group * roots + row));
 	}
 }
 
-static size_t coder_size(unsigned int roots)
+/* A decoder takes the last byte of a word for the point 1, the one before it for 2, then 4... */
+static void make_places(struct zint_coder *coder)
 {
-	return sizeof(struct zint_coder) + (size_t)BYTE_VALUES * roots;
+	unsigned int place = ZINT_RS_WORD_SIZE, point;
+
+	for (point = 1; place--; point = multiply(point, 2))
+		if (point >= coder->roots && point - coder->roots < ARRAY_SIZE(coder->places))
+			coder->places[point - coder->roots] = place;
+}
+
+static zint_rs_encoder *best_vector_encoder(void)
+{
+	if (plat_has_gfni())
+		return zint_rs_encode_gfni;
+	if (plat_has_avx2())
+		return zint_rs_encode_avx2;
+	if (plat_has_ssse3())
+		return zint_rs_encode_ssse3;
+	return NULL;
 }
 
 static int rs_create(struct zint_coder **out, const struct zint_parity *parity,
 		     const struct zint_allocator *allocator)
 {
-	unsigned int roots = parity->block_parity;
-	struct zint_coder *coder = zint_alloc(allocator, coder_size(roots));
+	struct zint_coder *coder = zint_alloc(allocator, sizeof(*coder));
 
 	if (!coder)
 		return -ENOMEM;
-	coder->decoder = zint_rs_decoder_create(roots, first_root(roots));
+	coder->roots = parity->block_parity;
+	coder->decoder = zint_rs_decoder_create(coder->roots);
 	if (!coder->decoder) {
-		zint_free(allocator, coder, coder_size(roots));
+		zint_free(allocator, coder, sizeof(*coder));
 		return -ENOMEM;
 	}
-	coder->roots = roots;
-	coder->vector = plat_has_avx2();
-	make_tables(coder);
+	coder->vector_encoder = best_vector_encoder();
+	make_factors(coder);
+	make_places(coder);
 	*out = coder;
 	return 0;
 }
@@ -89,131 +134,92 @@ static int rs_create(struct zint_coder **out, const struct zint_parity *parity,
 static void rs_destroy(struct zint_coder *coder, const struct zint_allocator *allocator)
 {
 	zint_rs_decoder_destroy(coder->decoder);
-	zint_free(allocator, coder, coder_size(coder->roots));
+	zint_free(allocator, coder, sizeof(*coder));
 }
 
-static void find_rows(struct zint_rs_rows *rows, const u8 *record, unsigned int bytes)
+static size_t count_lanes(size_t bytes)
 {
-	unsigned int lanes = DIV_ROUND_UP(bytes, ZINT_RS_LANE_DATA);
-	unsigned int partial = bytes % lanes;
-
-	*rows = (struct zint_rs_rows){
-		.second = record + partial,
-		.end = record + bytes,
-		.lanes = lanes,
-	};
-	memcpy(rows->first + lanes - partial, record, partial);
+	return DIV_ROUND_UP(bytes, ZINT_RS_DATA_ROWS);
 }
 
-/* One step of each lane's long division by the generator. A remainder is @words long. */
-static __always_inline void divide_row(struct zint_coder *coder, const u8 *row, unsigned int lanes,
-				       unsigned int words)
+static void compute_parity(struct zint_coder *coder, const u8 *record, size_t bytes, u8 *parity)
 {
-	u64 *remainder = coder->registers;
-	unsigned int lane, i;
+	size_t lanes = count_lanes(bytes);
+	const u8 *data = record + bytes - lanes * ZINT_RS_DATA_ROWS;
 
-	for (lane = 0; lane < lanes; lane++, remainder += words) {
-		const u64 *product = &coder->products[(size_t)(u8)(row[lane] ^ *remainder) * words];
-
-		for (i = 0; i + 1 < words; i++)
-			remainder[i] = (remainder[i] >> 8 | remainder[i + 1] << 56) ^ product[i];
-		remainder[i] = remainder[i] >> 8 ^ product[i];
-	}
-}
-
-static __always_inline void divide(struct zint_coder *coder, const struct zint_rs_rows *rows,
-				   u8 *parity, unsigned int words)
-{
-	unsigned int lanes = rows->lanes, lane, i;
-	const u8 *row;
-
-	memset(coder->registers, 0, sizeof(u64) * lanes * words);
-	divide_row(coder, rows->first, lanes, words);
-	for (row = rows->second; row < rows->end; row += lanes)
-		divide_row(coder, row, lanes, words);
-
-	for (i = 0; i < words * 8; i++)
-		for (lane = 0; lane < lanes; lane++)
-			*parity++ = coder->registers[lane * words + i / 8] >> (i % 8 * 8);
-}
-
-static void compute_parity(struct zint_coder *coder, const struct zint_rs_rows *rows, u8 *parity)
-{
-	if (coder->vector && plat_vector_begin()) {
-		zint_rs_encode_avx2(coder, rows, parity);
+	if (coder->vector_encoder && plat_vector_begin()) {
+		coder->vector_encoder(coder, data, parity, lanes);
 		plat_vector_end();
-	} else if (coder->roots == 8) {
-		divide(coder, rows, parity, 1);
-	} else if (coder->roots == 16) {
-		divide(coder, rows, parity, 2);
 	} else {
-		divide(coder, rows, parity, 4);
+		zint_rs_encode_words(coder, data, parity, lanes);
 	}
 }
 
 static void rs_encode(struct zint_coder *coder, u8 *record, size_t bytes)
 {
-	struct zint_rs_rows rows;
-
-	find_rows(&rows, record, bytes);
-	compute_parity(coder, &rows, record + bytes);
+	compute_parity(coder, record, bytes, record + bytes);
 }
 
 /*
  * The code is linear, so a lane's errors are those of a word of zeros whose
  * parity is off by as much as the lane's. Returns whether it is off at all.
  */
-static bool load_difference(struct zint_coder *coder, const u8 *parity, unsigned int lane,
-			    unsigned int lanes)
+static bool load_difference(struct zint_coder *coder, const u8 *parity, size_t lane, size_t lanes)
 {
-	u8 *difference = coder->word + ZINT_RS_WORD_SIZE - coder->roots;
-	unsigned int i, at = lane;
+	const u8 *places = coder->places + ZINT_RS_DATA_ROWS;
+	unsigned int row;
+	size_t at;
 	u8 any = 0;
 
 	memset(coder->word, 0, ZINT_RS_WORD_SIZE);
-	for (i = 0; i < coder->roots; i++, at += lanes) {
-		difference[i] = parity[at] ^ coder->expected[at];
-		any |= difference[i];
+	for (row = 0, at = lane; row < coder->roots; row++, at += lanes) {
+		coder->word[places[row]] = parity[at] ^ coder->expected[at];
+		any |= coder->word[places[row]];
 	}
 	return any;
 }
 
-static unsigned int repair_lane(struct zint_coder *coder, u8 *record, size_t bytes,
-				unsigned int lane, unsigned int lanes)
+static unsigned int repair_lane(struct zint_coder *coder, u8 *record, size_t bytes, size_t lane)
 {
-	const u8 *error = coder->word + ZINT_RS_WORD_SIZE - coder->roots;
-	size_t at = bytes + lane;
-	unsigned int bits = 0, i;
+	size_t lanes = count_lanes(bytes), at;
+	const u8 *parity = record + bytes;
+	unsigned int bits = 0, row;
 
-	if (!load_difference(coder, record + bytes, lane, lanes) ||
+	if (!load_difference(coder, parity, lane, lanes) ||
 	    !zint_rs_decode(coder->decoder, coder->word))
 		return 0;
 
-	for (i = 0; i < coder->roots; i++, at += lanes)
-		bits += hweight32(error[i] ^ record[at] ^ coder->expected[at - bytes]);
-	for (at = bytes + lane; at >= lanes;) {
+	/* The errors are whatever the decoder has changed in the word. */
+	for (row = 0, at = lane; row < coder->roots; row++, at += lanes) {
+		u8 corrected = coder->word[coder->places[ZINT_RS_DATA_ROWS + row]];
+
+		bits += hweight32(corrected ^ parity[at] ^ coder->expected[at]);
+	}
+	/* Backwards through the data, to stop short of the zeros in front of the record. */
+	for (row = ZINT_RS_DATA_ROWS, at = bytes + lane; at >= lanes;) {
+		u8 error = coder->word[coder->places[--row]];
+
 		at -= lanes;
-		record[at] ^= *--error;
-		bits += hweight32(*error);
+		record[at] ^= error;
+		bits += hweight32(error);
 	}
 	return bits;
 }
 
 static unsigned int rs_repair(struct zint_coder *coder, u8 *record, size_t bytes)
 {
-	struct zint_rs_rows rows;
-	unsigned int bits = 0, lane;
+	unsigned int bits = 0;
+	size_t lane;
 
-	find_rows(&rows, record, bytes);
-	compute_parity(coder, &rows, coder->expected);
-	for (lane = 0; lane < rows.lanes; lane++)
-		bits += repair_lane(coder, record, bytes, lane, rows.lanes);
+	compute_parity(coder, record, bytes, coder->expected);
+	for (lane = 0; lane < count_lanes(bytes); lane++)
+		bits += repair_lane(coder, record, bytes, lane);
 	return bits;
 }
 
 #define REED_SOLOMON(roots)                                                                        \
 	{                                                                                          \
-		.block = ZINT_RS_LANE_DATA,                                                        \
+		.block = ZINT_RS_DATA_ROWS,                                                        \
 		.block_parity = (roots),                                                           \
 		.create = rs_create,                                                               \
 		.destroy = rs_destroy,                                                             \

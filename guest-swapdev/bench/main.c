@@ -11,8 +11,10 @@
 
 #define MAX_RANDOM_FLIPS 4096
 
+/* clang-format off */
 static const struct option option_table[] = {
 	{ "compressed", no_argument, NULL, 'c' },
+	{ "cpu", required_argument, NULL, 'u' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "json", no_argument, NULL, 'j' },
 	{ "pages", required_argument, NULL, 'f' },
@@ -24,6 +26,7 @@ static const struct option option_table[] = {
 	{ "threads", required_argument, NULL, 't' },
 	{ 0 },
 };
+/* clang-format on */
 
 static const struct command {
 	const char *name;
@@ -36,12 +39,13 @@ static const struct command {
 	  "  Replays flip tables: a line for each page, of bit offsets such as '915- 2931+'.\n"
 	  "  --compressed  the flips hit a guard page full of compressed records\n"
 	  "  --random N    in place of tables: N random flips in each of --samples (10000) pages\n" },
-	{ "store", bench_store, "hjfnpt",
-	  "--pages FILE [--profile NAME]... [--threads N] [--passes N] [--json]\n"
+	{ "store", bench_store, "hjfnptu",
+	  "--pages FILE [--profile NAME]... [--threads N] [--passes N] [--cpu LEVEL] [--json]\n"
 	  "  Gives the time for a page that misses the cache, and the guard memory that all take.\n"
 	  "  --pages FILE  raw 4 KiB pages\n"
 	  "  --threads N   also times that many threads, up to the number of CPUs\n"
-	  "  --passes N    how many to take the best of (7)\n" },
+	  "  --passes N    how many to take the best of (7)\n"
+	  "  --cpu LEVEL   uses no vectors wider than: plain, ssse3, avx2 (no VAES) or native\n" },
 	{ "capture", bench_capture, "hjf",
 	  "--pages FILE [--json] -- COMMAND...\n"
 	  "  Runs COMMAND, and as it exits saves its private memory in a new file of pages.\n" },
@@ -82,6 +86,24 @@ static void add_profile(struct options *options)
 	options->profiles[options->profile_count++] = profile;
 }
 
+static void mask_cpu(void)
+{
+	static const char *const names[] = {
+		[PLAT_CPU_PLAIN] = "plain",
+		[PLAT_CPU_SSSE3] = "ssse3",
+		[PLAT_CPU_AVX2] = "avx2",
+		[PLAT_CPU_NATIVE] = "native",
+	};
+
+	for (size_t level = 0; level < ARRAY_SIZE(names); level++) {
+		if (!strcmp(optarg, names[level])) {
+			plat_mask_cpu(level);
+			return;
+		}
+	}
+	errx(EXIT_BAD_INPUT, "--cpu cannot be '%s'; give plain, ssse3, avx2 or native", optarg);
+}
+
 static void set_option(struct options *options, const struct option *option)
 {
 	cpu_set_t cpus;
@@ -98,6 +120,9 @@ static void set_option(struct options *options, const struct option *option)
 		break;
 	case 'p':
 		add_profile(options);
+		break;
+	case 'u':
+		mask_cpu();
 		break;
 	case 'n':
 		options->passes = number(option->name, 1, 1000);

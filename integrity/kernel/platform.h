@@ -42,10 +42,20 @@ typedef unsigned long plat_claim_t;
 #define plat_claim_try(claim) (!test_and_set_bit_lock(0, claim))
 #define plat_claim_release(claim) clear_bit_unlock(0, claim)
 
+static inline bool plat_has_ssse3(void)
+{
+	return boot_cpu_has(X86_FEATURE_SSSE3);
+}
+
 static inline bool plat_has_avx2(void)
 {
 	return boot_cpu_has(X86_FEATURE_AVX2) &&
 	       cpu_has_xfeatures(XFEATURE_MASK_SSE | XFEATURE_MASK_YMM, NULL);
+}
+
+static inline bool plat_has_gfni(void)
+{
+	return plat_has_avx2() && boot_cpu_has(X86_FEATURE_GFNI);
 }
 
 static inline bool plat_vector_begin(void)

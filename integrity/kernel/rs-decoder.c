@@ -4,9 +4,9 @@
 
 #include "rs.h"
 
-struct zint_rs_decoder *zint_rs_decoder_create(unsigned int roots, unsigned int first_root)
+struct zint_rs_decoder *zint_rs_decoder_create(unsigned int roots)
 {
-	return (struct zint_rs_decoder *)init_rs(8, ZINT_RS_FIELD, first_root, 1, roots);
+	return (struct zint_rs_decoder *)init_rs(8, ZINT_RS_FIELD, 0, 1, roots);
 }
 
 void zint_rs_decoder_destroy(struct zint_rs_decoder *decoder)

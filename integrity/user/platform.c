@@ -35,6 +35,28 @@ int plat_random(void *buffer, size_t bytes)
 	return getentropy(buffer, bytes) ? -errno : 0;
 }
 
+static enum plat_cpu_level cpu_level = PLAT_CPU_NATIVE;
+
+void plat_mask_cpu(enum plat_cpu_level level)
+{
+	cpu_level = level;
+}
+
+bool plat_has_ssse3(void)
+{
+	return cpu_level >= PLAT_CPU_SSSE3 && __builtin_cpu_supports("ssse3");
+}
+
+bool plat_has_avx2(void)
+{
+	return cpu_level >= PLAT_CPU_AVX2 && __builtin_cpu_supports("avx2");
+}
+
+bool plat_has_gfni(void)
+{
+	return cpu_level >= PLAT_CPU_NATIVE && plat_has_avx2() && __builtin_cpu_supports("gfni");
+}
+
 static bool has_rdrand;
 
 /* Asked once, because a hypervisor traps CPUID. */

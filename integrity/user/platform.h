@@ -66,7 +66,10 @@ typedef atomic_bool plat_claim_t;
 #define plat_claim_try(claim) (!atomic_exchange_explicit(claim, true, memory_order_acquire))
 #define plat_claim_release(claim) atomic_store_explicit(claim, false, memory_order_release)
 
-#define plat_has_avx2() __builtin_cpu_supports("avx2")
+/* The vector instructions that can be used. GFNI counts only together with AVX2. */
+bool plat_has_ssse3(void);
+bool plat_has_avx2(void);
+bool plat_has_gfni(void);
 
 /* Brackets vector instructions, with no sleep between. If refused, use the portable path. */
 #define plat_vector_begin() true
@@ -99,5 +102,17 @@ void plat_sleep_ns(u64 ns);
 /* The only accesses to guard memory: one pass, from a 64-byte boundary, under spinlocks. */
 void plat_guard_read(void *to, const void *guard, size_t bytes);
 void plat_guard_write(void *guard, const void *from, size_t bytes);
+
+/* The rest is for tests and benchmarks, and only user space has it. */
+
+enum plat_cpu_level {
+	PLAT_CPU_PLAIN,
+	PLAT_CPU_SSSE3,
+	PLAT_CPU_AVX2, /* without GFNI, VAES or AVX-512 */
+	PLAT_CPU_NATIVE,
+};
+
+/* Hides the CPU's features above @level from all that is created afterwards. */
+void plat_mask_cpu(enum plat_cpu_level level);
 
 #endif

@@ -7,9 +7,9 @@
 
 #include "backend.h"
 
-struct zint_rs_decoder *zint_rs_decoder_create(unsigned int roots, unsigned int first_root)
+struct zint_rs_decoder *zint_rs_decoder_create(unsigned int roots)
 {
-	return init_rs_char(8, ZINT_RS_FIELD, first_root, 1, roots, 0);
+	return init_rs_char(8, ZINT_RS_FIELD, 0, 1, roots, 0);
 }
 
 void zint_rs_decoder_destroy(struct zint_rs_decoder *decoder)

@@ -148,6 +148,7 @@ def test_capture_overwrites_nothing(bench, tmp_path):
         "flips --random 0",
         "store",
         "store --pages",
+        "store --cpu z80",
         "store --pages /dev/null",
         f"store --pages {sys.executable}/x",
         "capture -- true",

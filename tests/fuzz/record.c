@@ -54,8 +54,8 @@ static void read_input(struct zint_codec *codec, const u8 *data, size_t size)
 	struct zint_seal seal = { .length = min(size, ZINT_PAGE_SIZE) };
 	u8 page[ZINT_PAGE_SIZE];
 
-	memset(codec->record, 0, sizeof(codec->record));
-	memcpy(codec->record, data, min(size, sizeof(codec->record)));
+	memset(codec->record, 0, ZINT_RECORD_MAX);
+	memcpy(codec->record, data, min(size, ZINT_RECORD_MAX));
 	zint_decode(codec, &seal, page);
 }
 

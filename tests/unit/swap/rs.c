@@ -8,7 +8,8 @@
 
 static const struct zint_parity *code;
 static struct zint_coder *coder;
-static u8 record[ZINT_RECORD_MAX], sound[ZINT_RECORD_MAX];
+static u8 buffer[ZINT_PARITY_LEAD + ZINT_RECORD_MAX], sound[ZINT_RECORD_MAX];
+static u8 *const record = buffer + ZINT_PARITY_LEAD;
 static size_t bytes, lanes, total;
 static u64 seed;
 
@@ -22,7 +23,7 @@ static void for_each_code_and_length(void (*test)(void))
 		for (bytes = 16; bytes <= ZINT_PAGE_SIZE; bytes += 16) {
 			struct page page = make_page(next_random(&seed), INCOMPRESSIBLE);
 
-			lanes = DIV_ROUND_UP(bytes, ZINT_RS_LANE_DATA);
+			lanes = DIV_ROUND_UP(bytes, ZINT_RS_DATA_ROWS);
 			total = bytes + zint_parity_size(code, bytes);
 			memcpy(record, &page, sizeof(page));
 			code->encode(coder, record, bytes);
@@ -33,17 +34,32 @@ static void for_each_code_and_length(void (*test)(void))
 	}
 }
 
+/* The place in a word of libfec's whose byte counts with the powers of @point. */
+static unsigned int place_of(unsigned int point)
+{
+	unsigned int place = ZINT_RS_WORD_SIZE - 1;
+
+	for (unsigned int power = 1; power != point; place--)
+		power = power << 1 ^ (power & 0x80 ? ZINT_RS_FIELD : 0);
+	return place;
+}
+
 static void compare_with_libfec(void)
 {
-	unsigned int roots = code->block_parity, data = ZINT_RS_WORD_SIZE - roots;
+	unsigned int roots = code->block_parity, rows = ZINT_RS_DATA_ROWS + roots;
+	const u8 *first = record + total - rows * lanes;
+	u8 places[ZINT_RS_WORD_SIZE];
+
+	for (unsigned int row = 0; row < rows; row++)
+		places[row] = place_of(roots + row);
 
 	for (size_t lane = 0; lane < lanes; lane++) {
 		u8 word[ZINT_RS_WORD_SIZE] = { 0 }, parity[ZINT_RS_MAX_ROOTS];
 
-		for (size_t i = 0; i * lanes + lane < total; i++)
-			word[ZINT_RS_WORD_SIZE - 1 - i] = record[total - 1 - lane - i * lanes];
+		for (unsigned int row = 0; row < rows; row++)
+			word[places[row]] = first[row * lanes + lane];
 		encode_rs_char(coder->decoder, word, parity);
-		assert_memory_equal(parity, word + data, roots);
+		assert_memory_equal(parity, word + ZINT_RS_WORD_SIZE - roots, roots);
 	}
 }
 
@@ -52,21 +68,41 @@ static void each_lane_is_a_code_word_of_the_library(void **state)
 	for_each_code_and_length(compare_with_libfec);
 }
 
-static void encode_portably(void)
+static zint_rs_encoder *rival;
+
+static void compare_with_words(void)
 {
-	assert_true(coder->vector);
-	coder->vector = false;
-	memset(record + bytes, 0, total - bytes);
-	code->encode(coder, record, bytes);
-	coder->vector = true;
-	assert_memory_equal(record, sound, total);
+	zint_rs_encoder *const encoders[] = { NULL, rival };
+
+	for (size_t i = 0; i < ARRAY_SIZE(encoders); i++) {
+		coder->vector_encoder = encoders[i];
+		memset(record + bytes, 0, total - bytes);
+		code->encode(coder, record, bytes);
+		assert_memory_equal(record, sound, total);
+	}
 }
 
-static void the_portable_encoder_gives_the_vector_encoders_bytes(void **state)
+static void try_encoder(zint_rs_encoder *encoder, bool usable)
 {
-	if (!plat_has_avx2())
+	if (!usable)
 		skip();
-	for_each_code_and_length(encode_portably);
+	rival = encoder;
+	for_each_code_and_length(compare_with_words);
+}
+
+static void ssse3_gives_the_same_parity(void **state)
+{
+	try_encoder(zint_rs_encode_ssse3, plat_has_ssse3());
+}
+
+static void avx2_gives_the_same_parity(void **state)
+{
+	try_encoder(zint_rs_encode_avx2, plat_has_avx2());
+}
+
+static void gfni_gives_the_same_parity(void **state)
+{
+	try_encoder(zint_rs_encode_gfni, plat_has_gfni());
 }
 
 /* Changes @count bytes of a lane among the first @reach of the record. Returns how many bits. */
@@ -109,6 +145,10 @@ static void repair_past_the_limit(void)
 	spoil_lane(0, code->block_parity / 2 + 1, bytes);
 	code->repair(coder, record, bytes);
 	assert_true(memcmp(record, sound, bytes) != 0);
+
+	/* A wrong repair must not reach the zeros, or it would spoil the parity of later records. */
+	for (size_t i = 0; i < ZINT_PARITY_LEAD; i++)
+		assert_int_equal(buffer[i], 0);
 }
 
 static void one_more_is_not(void **state)
@@ -120,7 +160,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_lane_is_a_code_word_of_the_library),
-		cmocka_unit_test(the_portable_encoder_gives_the_vector_encoders_bytes),
+		cmocka_unit_test(ssse3_gives_the_same_parity),
+		cmocka_unit_test(avx2_gives_the_same_parity),
+		cmocka_unit_test(gfni_gives_the_same_parity),
 		cmocka_unit_test(half_as_many_bytes_as_roots_are_repaired_in_every_lane),
 		cmocka_unit_test(one_more_is_not),
 	};
