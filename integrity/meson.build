@@ -9,6 +9,7 @@ integrity_headers = files('allocator.h', 'backend.h', 'parity.h', 'profile.h', '
 integrity_include = include_directories('.', 'user')
 integrity_libraries = [
   cc.find_library('fec', has_headers: 'fec.h', static: true),
+  cc.find_library('IPSec_MB', has_headers: 'intel-ipsec-mb.h'),
   dependency('libcrypto'),
   dependency('liblz4'),
   dependency('libzstd'),
@@ -17,7 +18,7 @@ integrity_libraries = [
 
 integrity_dep = declare_dependency(
   link_with: static_library('integrity',
-    integrity_sources, 'user/backend.c', 'user/machine.c', 'user/platform.c',
+    integrity_sources, 'user/backend.c', 'user/gcm.c', 'user/machine.c', 'user/platform.c',
     'user/rs-decoder.c',
     include_directories: integrity_include,
     dependencies: integrity_libraries),

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The backend on liblz4, libzstd and OpenSSL. Working memory comes from the
- * caller's allocator, except OpenSSL's cipher contexts, which hold the key: a
- * program whose heap is not trusted calls CRYPTO_set_mem_functions() first.
+ * The backend on liblz4, libzstd, gcm.c and OpenSSL. Working memory comes from
+ * the caller's allocator, except OpenSSL's cipher contexts, which hold the key:
+ * a program whose heap is not trusted calls CRYPTO_set_mem_functions() first.
  */
 
 /* SHA256_Init() works in our memory, where EVP_DigestInit() allocates for every digest. */
@@ -15,7 +15,7 @@
 #include <openssl/sha.h>
 #include <zstd.h>
 
-#include "backend.h"
+#include "gcm.h"
 
 #define ZSTD_LEVEL 1
 
@@ -26,6 +26,7 @@ struct zint_backend {
 	size_t workspace_bytes;
 	ZSTD_CCtx *zstd_in;
 	ZSTD_DCtx *zstd_out;
+	struct zint_gcm *gcm; /* if it is NULL, OpenSSL runs the cipher */
 	EVP_CIPHER_CTX *encrypt;
 	EVP_CIPHER_CTX *decrypt;
 	SHA256_CTX sha256;
@@ -76,6 +77,13 @@ static int prepare_cipher(struct zint_backend *backend, const u8 *key)
 	if (backend->profile->cipher == ZINT_CIPHER_NONE)
 		return 0;
 
+	if (is_gcm(backend)) {
+		int err = zint_gcm_create(&backend->gcm, key, backend->allocator);
+
+		if (err != -EOPNOTSUPP)
+			return err;
+	}
+
 	cipher = is_gcm(backend) ? EVP_aes_128_gcm() : EVP_aes_128_xts();
 	backend->encrypt = EVP_CIPHER_CTX_new();
 	backend->decrypt = EVP_CIPHER_CTX_new();
@@ -111,6 +119,8 @@ int zint_backend_create(struct zint_backend **out, const struct zint_profile *pr
 
 void zint_backend_destroy(struct zint_backend *backend)
 {
+	if (backend->gcm)
+		zint_gcm_destroy(backend->gcm, backend->allocator);
 	EVP_CIPHER_CTX_free(backend->encrypt);
 	EVP_CIPHER_CTX_free(backend->decrypt);
 	zint_free(backend->allocator, backend->workspace, backend->workspace_bytes);
@@ -167,6 +177,10 @@ static bool run_cipher(EVP_CIPHER_CTX *context, const u8 *iv, const u8 *in, u8 *
 int zint_backend_encrypt(struct zint_backend *backend, const u8 *iv, const void *in, void *out,
 			 size_t bytes, u8 *tag)
 {
+	if (backend->gcm) {
+		zint_gcm_encrypt(backend->gcm, iv, in, out, bytes, tag);
+		return 0;
+	}
 	if (!run_cipher(backend->encrypt, iv, in, out, bytes))
 		return -EIO;
 	if (is_gcm(backend) && !EVP_CIPHER_CTX_get_params(backend->encrypt, TAG_PARAMETERS(tag)))
@@ -177,6 +191,8 @@ int zint_backend_encrypt(struct zint_backend *backend, const u8 *iv, const void 
 int zint_backend_decrypt(struct zint_backend *backend, const u8 *iv, const void *in, void *out,
 			 size_t bytes, const u8 *tag)
 {
+	if (backend->gcm)
+		return zint_gcm_decrypt(backend->gcm, iv, in, out, bytes, tag);
 	if (is_gcm(backend) &&
 	    !EVP_CIPHER_CTX_set_params(backend->decrypt, TAG_PARAMETERS((void *)tag)))
 		return -EIO;

@@ -40,8 +40,8 @@ PACKAGES = [
     "util-linux",
 ]
 
-# ICU's package is named after its version. On Debian 12, libxml2 brings it along.
-_ICU = {"trixie": ["libicu76"]}
+# These packages are named after their versions. On Debian 12, libxml2 brings ICU along.
+_VERSIONED = {"bookworm": ["libipsec-mb1"], "trixie": ["libicu76", "libipsec-mb2"]}
 
 # libvirt probes every emulator and starts every driver that it finds, at seconds apiece.
 _LEFT_OUT = (
@@ -75,7 +75,7 @@ class Image:
 
 
 def root_image(extra_packages: Iterable[str] = ()) -> Image:
-    packages = sorted({*PACKAGES, *_ICU.get(apt.suite(), ()), *extra_packages})
+    packages = sorted({*PACKAGES, *_VERSIONED.get(apt.suite(), ()), *extra_packages})
 
     def build(folder: Path) -> None:
         _bootstrap(packages, folder)

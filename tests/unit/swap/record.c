@@ -169,6 +169,43 @@ static void a_gcm_record_is_bound_to_its_slot_and_counter(void **state)
 	assert_int_equal(decode(), 0);
 }
 
+/* Seals records at one level and opens them at another. At the plain level OpenSSL does the work. */
+static void exchange_records(enum plat_cpu_level writer, enum plat_cpu_level reader)
+{
+	static const struct zint_profile sealed = {
+		.compression = ZINT_COMPRESSION_LZ4,
+		.cipher = ZINT_CIPHER_AES_GCM,
+		.check = ZINT_CHECK_GCM_TAG,
+	};
+	struct zint_codec *other;
+	struct page page;
+
+	plat_mask_cpu(writer);
+	use_profile(&sealed);
+	plat_mask_cpu(reader);
+	assert_int_equal(zint_codec_create(&other, &sealed, key, &heap_allocator), 0);
+	plat_mask_cpu(PLAT_CPU_NATIVE);
+
+	for (size_t noise = 16; noise <= INCOMPRESSIBLE; noise += 16) {
+		encode(noise, noise);
+		memcpy(other->record, sample.record, sample.bytes);
+		assert_int_equal(zint_decode(other, &sample.seal, &page), 0);
+		assert_memory_equal(&page, &sample.page, sizeof(page));
+
+		flip_bit(sample.seal.tag, noise / 16 % (8UL * ZINT_TAG_SIZE));
+		assert_int_equal(zint_decode(other, &sample.seal, &page), -EBADMSG);
+	}
+	zint_codec_destroy(other);
+}
+
+static void gcm_agrees_with_openssl_on_every_cpu(void **state)
+{
+	for (enum plat_cpu_level level = PLAT_CPU_SSSE3; level <= PLAT_CPU_NATIVE; level++) {
+		exchange_records(level, PLAT_CPU_PLAIN);
+		exchange_records(PLAT_CPU_PLAIN, level);
+	}
+}
+
 /* Whether a copy of this process, key and counters included, makes the very same record. */
 static bool a_clone_repeats_the_nonce(const char *profile)
 {
@@ -236,6 +273,7 @@ int main(void)
 		cmocka_unit_test(two_flips_in_a_check_byte_lose_nothing),
 		cmocka_unit_test(bursts_that_fool_secded_never_pass_the_check),
 		cmocka_unit_test(a_gcm_record_is_bound_to_its_slot_and_counter),
+		cmocka_unit_test(gcm_agrees_with_openssl_on_every_cpu),
 		cmocka_unit_test(clones_never_share_a_gcm_nonce),
 		cmocka_unit_test(a_record_carries_nothing_of_the_page_before),
 		cmocka_unit_test(a_tag_without_its_cipher_is_refused),
