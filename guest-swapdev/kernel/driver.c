@@ -199,3 +199,8 @@ module_exit(zsd_exit);
 MODULE_DESCRIPTION("Checked swap in the guard rows of a ZebRAM virtual machine");
 MODULE_LICENSE("GPL");
 MODULE_VERSION(ZEBRAM_VERSION);
+/*
+ * The crypto API settles for its portable AES, which is built in, unless udev has already loaded
+ * the module for AES-NI. The store would then keep the slow one for as long as it lives.
+ */
+MODULE_SOFTDEP("pre: aesni-intel");
