@@ -115,8 +115,10 @@ static void fetch_both(const u8 *entry, const u8 *page)
 {
 	u32 offset;
 
+#pragma GCC unroll 16
 	for (offset = 0; offset < ZSTORE_PAGE_SIZE; offset += 64)
 		prefetchw(entry + offset);
+#pragma GCC unroll 16
 	for (offset = 0; offset < ZSTORE_PAGE_SIZE; offset += 64)
 		__builtin_prefetch(page + offset, 0, 2);
 }

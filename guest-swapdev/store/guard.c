@@ -74,11 +74,13 @@ static u8 *counts_at(struct zstore_guard *guard, u32 span, u64 now)
 	struct span_heat *heat = (void *)(guard->heat + span * heat_size(&guard->layout));
 	u16 epoch = now / guard->epoch_ns;
 	u16 age = epoch - heat->epoch;
-	u32 i;
+	u32 i, units = guard->layout.span_units;
 
-	if (age)
-		for (i = 0; i < guard->layout.span_units; i++)
-			heat->counts[i] = age == 1 ? heat->counts[i] << COUNT_BITS : 0;
+	if (age == 1)
+		for (i = 0; i < units; i++)
+			heat->counts[i] <<= COUNT_BITS;
+	else if (age)
+		memset(heat->counts, 0, units);
 	heat->epoch = epoch;
 	return heat->counts;
 }

@@ -34,6 +34,7 @@ struct zint_backend {
 	struct skcipher_request *xts_request;
 	struct crypto_aead *gcm;
 	struct aead_request *gcm_request;
+	struct scatterlist sealed[2]; /* a body and @tag, which the AEAD interface wants after it */
 	struct crypto_wait wait;
 };
 
@@ -116,6 +117,8 @@ static int prepare_gcm(struct zint_backend *backend, const u8 *key)
 	aead_request_set_callback(backend->gcm_request, CRYPTO_TFM_REQ_MAY_BACKLOG, crypto_req_done,
 				  &backend->wait);
 	aead_request_set_ad(backend->gcm_request, 0);
+	sg_init_table(backend->sealed, ARRAY_SIZE(backend->sealed));
+	sg_set_buf(&backend->sealed[1], backend->tag, ZINT_TAG_SIZE);
 	err = crypto_aead_setauthsize(gcm, ZINT_TAG_SIZE);
 	if (err)
 		return err;
@@ -221,27 +224,27 @@ static int run_xts(struct zint_backend *backend, bool encrypt, const void *in, v
 			       &backend->wait);
 }
 
-/* The AEAD interface wants the tag right after the ciphertext. */
-static void list_with_tag(struct scatterlist list[2], const void *data, size_t bytes, const u8 *tag)
-{
-	sg_init_table(list, 2);
-	sg_set_buf(&list[0], data, bytes);
-	sg_set_buf(&list[1], tag, ZINT_TAG_SIZE);
-}
-
-static int run_gcm(struct zint_backend *backend, bool encrypt, const void *in, void *out,
-		   size_t bytes)
+static int encrypt_gcm(struct zint_backend *backend, const void *in, void *out, size_t bytes)
 {
 	struct aead_request *request = backend->gcm_request;
-	struct scatterlist from[2], to[2];
+	struct scatterlist plain;
 
-	list_with_tag(from, in, bytes, backend->tag);
-	list_with_tag(to, out, bytes, backend->tag);
-	aead_request_set_crypt(request, from, to, encrypt ? bytes : bytes + ZINT_TAG_SIZE,
+	sg_init_one(&plain, in, bytes);
+	sg_set_buf(&backend->sealed[0], out, bytes);
+	aead_request_set_crypt(request, &plain, backend->sealed, bytes, backend->iv);
+	return crypto_wait_req(crypto_aead_encrypt(request), &backend->wait);
+}
+
+static int decrypt_gcm(struct zint_backend *backend, const void *in, void *out, size_t bytes)
+{
+	struct aead_request *request = backend->gcm_request;
+	struct scatterlist plain;
+
+	sg_set_buf(&backend->sealed[0], in, bytes);
+	sg_init_one(&plain, out, bytes);
+	aead_request_set_crypt(request, backend->sealed, &plain, bytes + ZINT_TAG_SIZE,
 			       backend->iv);
-	return crypto_wait_req(encrypt ? crypto_aead_encrypt(request)
-				       : crypto_aead_decrypt(request),
-			       &backend->wait);
+	return crypto_wait_req(crypto_aead_decrypt(request), &backend->wait);
 }
 
 int zint_backend_encrypt(struct zint_backend *backend, const u8 *iv, const void *in, void *out,
@@ -252,7 +255,7 @@ int zint_backend_encrypt(struct zint_backend *backend, const u8 *iv, const void 
 	memcpy(backend->iv, iv, ZINT_IV_SIZE);
 	if (backend->xts)
 		return run_xts(backend, true, in, out, bytes);
-	err = run_gcm(backend, true, in, out, bytes);
+	err = encrypt_gcm(backend, in, out, bytes);
 	memcpy(tag, backend->tag, ZINT_TAG_SIZE);
 	return err;
 }
@@ -264,5 +267,5 @@ int zint_backend_decrypt(struct zint_backend *backend, const u8 *iv, const void 
 	if (backend->xts)
 		return run_xts(backend, false, in, out, bytes);
 	memcpy(backend->tag, tag, ZINT_TAG_SIZE);
-	return run_gcm(backend, false, in, out, bytes);
+	return decrypt_gcm(backend, in, out, bytes);
 }
