@@ -141,7 +141,12 @@ static void prepare_writes(struct contender *contender)
 	}
 }
 
-static void run_phase(struct contender *contenders, unsigned int count, enum phase phase)
+/*
+ * On a busy machine, a contender that always came late in a time slice would always be preempted.
+ * So every other pass takes them @backwards.
+ */
+static void run_phase(struct contender *contenders, unsigned int count, enum phase phase,
+		      bool backwards)
 {
 	for (unsigned int i = 0; i < count; i++) {
 		if (phase == WRITING)
@@ -150,7 +155,8 @@ static void run_phase(struct contender *contenders, unsigned int count, enum pha
 			rig_drain(&contenders[i].rig);
 	}
 	for (u32 turn = 0; turn < TIMED_PAGES / BATCH_PAGES; turn++) {
-		for (struct contender *next = contenders; next < contenders + count; next++) {
+		for (unsigned int i = 0; i < count; i++) {
+			struct contender *next = &contenders[backwards ? count - 1 - i : i];
 			u32 batch = (next->first_batch + turn) % next->batches;
 			u64 ns = turn < next->batches ? run_batch(next, phase, batch) : UINT64_MAX;
 
@@ -211,8 +217,8 @@ void timings_measure(struct timing *timings, unsigned int count, const struct pa
 		contenders[i].first_batch = contenders[i].batches * i / count;
 	}
 	for (unsigned int pass = 0; pass < passes; pass++) {
-		run_phase(contenders, count, WRITING);
-		run_phase(contenders, count, READING);
+		run_phase(contenders, count, WRITING, pass % 2);
+		run_phase(contenders, count, READING, pass % 2);
 	}
 	for (unsigned int i = 0; i < count; i++)
 		retire(&contenders[i]);
