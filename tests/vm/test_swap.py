@@ -11,7 +11,8 @@ import time
 
 import pytest
 
-from zebram_lab import GIB, MIB
+from zebram_lab import GIB, MIB, Options
+from zebram_lab.bench import instructions
 
 PAGE = 4096
 GUARD_BYTES = 128 * MIB
@@ -212,6 +213,14 @@ def test_damage_beyond_repair_is_an_error_and_never_wrong_bytes(guest, profile):
     assert guest.read(0, 8) == digest(data)
 
 
+def test_the_cipher_uses_aes_ni_though_udev_has_not_loaded_it(guest):
+    users = "cat /sys/module/aesni_intel/refcnt"
+    guest.run("modprobe zebram-swap")
+    idle = int(guest.run(users).stdout)
+    guest.run("zebram-swap enable --no-swapon")
+    assert int(guest.run(users).stdout) > idle
+
+
 def survives_a_burst(guest, profile):
     """Four bytes in each code word of the first record, which even `light` corrects."""
     guest.run(f"zebram-swap enable --no-swapon --profile {profile} --cache-size 4K")
@@ -373,10 +382,24 @@ def test_only_our_part_of_our_device_is_touched(boot, tmp_path):
 
 
 @pytest.mark.long
-def test_parity_works_without_vector_instructions(boot, tmp_path):
-    guest = SwapGuest(boot, tmp_path, cmdline="noxsave")
-    assert "avx2" not in guest.run("cat /proc/cpuinfo").stdout
+@pytest.mark.parametrize(
+    ("cpu", "cmdline", "features"),
+    [("Nehalem", "clearcpuid=ssse3", set()), ("Westmere", "", {"aes", "ssse3"})],
+    ids=["plain", "ssse3"],
+)
+def test_older_cpus_store_and_repair(boot, tmp_path, cpu, cmdline, features):
+    guest = SwapGuest(boot, tmp_path, cpu=f"{cpu},vendor=AuthenticAMD", cmdline=cmdline)
+    flags = guest.run("grep ^flags /proc/cpuinfo").stdout.split()
+    assert {"aes", "ssse3", "avx2"}.intersection(flags) == features
     survives_a_burst(guest, "default")
+
+
+@pytest.mark.long
+def test_a_page_takes_few_more_instructions_than_in_zram(bench, kernel):
+    """These are counts, so they do not depend on the speed of the machine that runs the lab."""
+    bench.clear()
+    counts = instructions.run(Options(kernel=kernel), rounds=1)
+    assert counts["heap-write"]["ratio"] <= 1.5 and counts["heap-read"]["ratio"] <= 2, counts
 
 
 @pytest.mark.long

@@ -12,6 +12,7 @@ from ..machine import Machine, Options
 def guest_with_guard(options: Options, guard_bytes: int) -> Iterator[Machine]:
     manifest = f"version=1\npci_path=10.0\nguard_bytes={guard_bytes}\nline_budget=8\nwindow_ms=64\n"
     arguments = (
+        *options.qemu_args,
         *("-object", "memory-backend-ram,id=guard,size=2G"),
         *("-device", "ivshmem-plain,memdev=guard,addr=10.0"),
         *("-fw_cfg", f"name=opt/zebram/manifest,string={manifest}"),

@@ -4,11 +4,12 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from ..bench import isolation, prefetch, redis, start, swap
+from ..bench import instructions, isolation, prefetch, redis, start, swap
 from ..kernel import ALL_KERNELS, KERNELS
 from ..machine import Options
 
 _BENCHMARKS = {
+    "instructions": instructions.run,
     "isolation": isolation.run,
     "swap": swap.run,
     "redis": redis.run,
@@ -36,7 +37,7 @@ def run(arguments: Namespace) -> bool:
     if arguments.json:
         print(json.dumps({"emulated": True, "kernel": arguments.kernel, "rows": rows}, indent=2))
         return True
-    print(f"{'emulated':10}" + "".join(f"{key:>16}" for key in next(iter(rows.values()))))
+    print(f"{'emulated':12}" + "".join(f"{key:>16}" for key in next(iter(rows.values()))))
     for name, row in rows.items():
-        print(f"{name:10}" + "".join(f"{value:16.2f}" for value in row.values()))
+        print(f"{name:12}" + "".join(f"{value:16.2f}" for value in row.values()))
     return True
