@@ -11,6 +11,7 @@
 #include "control.h"
 #include "domain.h"
 #include "pool.h"
+#include "tripwire.h"
 
 static bool name_valid(const char name[ZEBRAM_NAME_SIZE])
 {
@@ -79,7 +80,7 @@ static int pool_shrink(const struct zebram_extent __user *arg)
 	last = PHYS_PFN(extent.start + extent.bytes) - 1;
 	if (!zebram_pool_contains(first, last))
 		return -ERANGE;
-	if (zebram_domain_owns_any(first, last))
+	if (zebram_domain_first_span(first, last))
 		return -EBUSY;
 	zebram_pool_shrink(first, last);
 	return 0;
@@ -100,6 +101,29 @@ static int pool_list(struct zebram_pool_list __user *arg)
 	if (put_user(list.nr_extents, &arg->nr_extents))
 		return -EFAULT;
 	return err;
+}
+
+static bool scan_valid(const struct zebram_scan *scan)
+{
+	struct zebram_extent range = { .start = scan->start, .bytes = scan->bytes };
+
+	return extent_valid(&range) && scan->bytes <= ZEBRAM_MAX_SCAN_BYTES &&
+	       scan->nr_flips >= PAGE_SIZE / sizeof(u64) && !scan->reserved;
+}
+
+static int pool_scan(struct zebram_scan __user *arg)
+{
+	struct zebram_scan scan;
+	int err;
+
+	if (copy_from_user(&scan, arg, sizeof(scan)))
+		return -EFAULT;
+	if (!scan_valid(&scan))
+		return -EINVAL;
+	err = zebram_tripwire_scan(&scan);
+	if (err)
+		return err;
+	return copy_to_user(arg, &scan, sizeof(scan)) ? -EFAULT : 0;
 }
 
 static bool region_flags_valid(const struct zebram_region *info)
@@ -202,7 +226,7 @@ static int write_arrays(const struct zdomain *domain, struct zebram_region __use
 
 static int domain_get(struct zebram_domain *info, struct zebram_domain __user *arg)
 {
-	const struct zdomain *domain = zebram_domain_next(info->id);
+	struct zdomain *domain = zebram_domain_next(info->id);
 	bool fits;
 
 	if (!domain)
@@ -212,6 +236,8 @@ static int domain_get(struct zebram_domain *info, struct zebram_domain __user *a
 	info->nr_regions = domain->nr_regions;
 	info->nr_extents = domain->nr_spans;
 	info->flags = domain->dying ? ZEBRAM_DOMAIN_DYING : 0;
+	if (!completion_done(&domain->zeroed) || READ_ONCE(domain->reaping))
+		info->flags |= ZEBRAM_DOMAIN_FILLING;
 	info->open_files = refcount_read(&domain->users) - !domain->dying;
 	memcpy(info->name, domain->name, sizeof(info->name));
 	memcpy(info->label, domain->label, sizeof(info->label));
@@ -280,6 +306,8 @@ static int locked_ioctl(unsigned int command, void __user *arg, void *copy)
 		return pool_shrink(arg);
 	case ZEBRAM_POOL_LIST:
 		return pool_list(arg);
+	case ZEBRAM_POOL_SCAN:
+		return pool_scan(arg);
 	case ZEBRAM_DOMAIN_GET:
 		return domain_get(copy, arg);
 	case ZEBRAM_COVER_SET:

@@ -76,6 +76,17 @@ void zebram_cover_describe(struct zdomain *domain, struct zebram_cover *answer)
 	mutex_unlock(&held_lock);
 }
 
+struct task_struct *zebram_cover_holder(struct zcover *cover)
+{
+	struct task_struct *task = NULL;
+
+	mutex_lock(&held_lock);
+	if (holder_lives(cover))
+		task = get_pid_task(cover->holder_pid, PIDTYPE_PID);
+	mutex_unlock(&held_lock);
+	return task;
+}
+
 static struct zcover *find_held(const struct mm_struct *mm)
 {
 	struct zcover *cover;

@@ -41,6 +41,9 @@ int zebram_cover_hold(struct zcover *cover);
 /* Returns 0 if the calling process may have what is only for the holder. */
 int zebram_cover_admit(const struct zdomain *domain);
 
+/* The holder's main thread with a reference, or NULL. */
+struct task_struct *zebram_cover_holder(struct zcover *cover);
+
 /* The tables of the domain that the calling process holds, or NULL. Needs rcu_read_lock(). */
 struct ztables *zebram_cover_tables(void);
 

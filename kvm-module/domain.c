@@ -5,6 +5,7 @@
 
 #include "domain.h"
 #include "huge.h"
+#include "parallel.h"
 #include "pool.h"
 
 /* Nothing tells us when a pin is dropped, so the reaper looks this often. */
@@ -13,7 +14,7 @@
 static LIST_HEAD(domains);			     /* by rising id */
 static struct rb_root_cached owned = RB_ROOT_CACHED; /* every listed domain's spans */
 static u64 last_id;
-static struct workqueue_struct *reapers;
+static struct workqueue_struct *background; /* runs the zeroers and the reapers */
 
 static void free_domain(struct kref *kref)
 {
@@ -40,17 +41,19 @@ static void disown_spans(struct zdomain *domain, u32 count)
 	}
 }
 
-bool zebram_domain_owns_any(unsigned long first, unsigned long last)
+const struct zspan *zebram_domain_first_span(unsigned long first, unsigned long last)
 {
+	struct interval_tree_node *frames = interval_tree_iter_first(&owned, first, last);
+
 	lockdep_assert_held(&zebram_lock);
-	return interval_tree_iter_first(&owned, first, last);
+	return frames ? container_of(frames, struct zspan, frames) : NULL;
 }
 
 static int own_span(struct interval_tree_node *frames)
 {
 	if (!zebram_pool_contains(frames->start, frames->last))
 		return -ERANGE;
-	if (zebram_domain_owns_any(frames->start, frames->last))
+	if (zebram_domain_first_span(frames->start, frames->last))
 		return -EBUSY;
 	if (zebram_pool_retire_failed(frames->start, frames->last))
 		return -EHWPOISON;
@@ -69,6 +72,21 @@ static int own_spans(struct zdomain *domain)
 		}
 	}
 	return 0;
+}
+
+/* No file of a dying domain can be opened, so the rest of its frames need no zeros. */
+static void zero_piece(const struct zspan *span, unsigned long first, unsigned long last)
+{
+	if (!READ_ONCE(span->region->domain->dying))
+		zebram_region_attach(span, first, last);
+}
+
+static void zero(struct work_struct *work)
+{
+	struct zdomain *domain = container_of(work, struct zdomain, zeroer);
+
+	zebram_parallel_run(domain->spans, domain->nr_spans, zero_piece);
+	complete_all(&domain->zeroed);
 }
 
 /* A large folio is split by the same atomic step that finds it idle. */
@@ -104,14 +122,18 @@ static void reap(struct work_struct *work)
 	struct zdomain *domain = container_of(work, struct zdomain, reaper.work);
 	struct ztables *tables = domain->cover.tables;
 
+	flush_work(&domain->zeroer);
 	zebram_cover_end(&domain->cover);
 	/* KVM frees a VM's tables some time after its process has unmapped everything. */
 	if (!frames_idle(domain) || (tables && zebram_tables_in_use(tables))) {
-		queue_delayed_work(reapers, &domain->reaper, REAP_INTERVAL);
+		WRITE_ONCE(domain->reaping, false);
+		queue_delayed_work(background, &domain->reaper, REAP_INTERVAL);
 		return;
 	}
-	for (u32 i = 0; i < domain->nr_regions; i++)
-		zebram_region_detach(&domain->regions[i]);
+	WRITE_ONCE(domain->reaping, true);
+	zebram_parallel_run(domain->spans, domain->nr_spans, zebram_region_detach);
+	if (tables)
+		zebram_tables_wipe(tables);
 
 	mutex_lock(&zebram_lock);
 	if (tables)
@@ -137,7 +159,10 @@ struct zdomain *zebram_domain_alloc(u32 nr_regions, u32 nr_spans)
 	}
 	kref_init(&domain->kref);
 	refcount_set(&domain->users, 1);
+	INIT_WORK(&domain->zeroer, zero);
+	init_completion(&domain->zeroed);
 	INIT_DELAYED_WORK(&domain->reaper, reap);
+	init_rwsem(&domain->replacements.lock);
 	domain->nr_regions = nr_regions;
 	domain->nr_spans = nr_spans;
 	return domain;
@@ -191,12 +216,11 @@ static struct zdomain *find_living(const char *name)
 
 static void publish(struct zdomain *domain)
 {
-	for (u32 i = 0; i < domain->nr_regions; i++)
-		zebram_region_attach(&domain->regions[i]);
 	domain->id = ++last_id;
 	kref_get(&domain->kref);
 	__module_get(THIS_MODULE);
 	list_add_tail(&domain->link, &domains);
+	queue_work(background, &domain->zeroer);
 }
 
 int zebram_domain_create(struct zdomain *domain)
@@ -276,17 +300,19 @@ bool zebram_domain_use(struct zdomain *domain)
 
 void zebram_domain_unuse(struct zdomain *domain)
 {
-	if (refcount_dec_and_test(&domain->users))
-		queue_delayed_work(reapers, &domain->reaper, 0);
+	if (!refcount_dec_and_test(&domain->users))
+		return;
+	WRITE_ONCE(domain->reaping, true);
+	queue_delayed_work(background, &domain->reaper, 0);
 }
 
 int __init zebram_domain_init(void)
 {
-	reapers = alloc_workqueue("zebram", WQ_UNBOUND, 0);
-	return reapers ? 0 : -ENOMEM;
+	background = alloc_workqueue("zebram", WQ_UNBOUND, 0);
+	return background ? 0 : -ENOMEM;
 }
 
 void zebram_domain_exit(void)
 {
-	destroy_workqueue(reapers);
+	destroy_workqueue(background);
 }

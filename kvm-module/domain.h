@@ -6,12 +6,14 @@
 #ifndef ZEBRAM_DOMAIN_H
 #define ZEBRAM_DOMAIN_H
 
+#include <linux/completion.h>
 #include <linux/kref.h>
 #include <linux/refcount.h>
 #include <linux/workqueue.h>
 
 #include "cover.h"
 #include "region.h"
+#include "replace.h"
 
 struct zdomain {
 	/* Keeps this structure but not the frames: one for the list, each mount and grant. */
@@ -20,7 +22,10 @@ struct zdomain {
 	refcount_t users;
 	struct list_head link; /* under zebram_lock */
 	bool dying;	       /* written under zebram_lock */
+	struct work_struct zeroer;
+	struct completion zeroed; /* no file opens before this */
 	struct delayed_work reaper;
+	bool reaping;			     /* the reaper is at work, and waits for no pin */
 	unsigned long idle_span, idle_pages; /* how far the reaper has found no reference */
 
 	u64 id;
@@ -28,7 +33,8 @@ struct zdomain {
 	char label[ZEBRAM_LABEL_SIZE];
 	struct zcover cover;
 	struct zstore store;
-	const struct zregion *spare; /* behind all padding; may be NULL without any */
+	const struct zregion *spare; /* for padding and replacements; may be NULL */
+	struct zreplacements replacements;
 	struct zspan *spans;
 	u32 nr_spans;
 	u32 nr_regions;
@@ -42,7 +48,7 @@ void zebram_domain_exit(void);
 struct zdomain *zebram_domain_alloc(u32 nr_regions, u32 nr_spans);
 void zebram_domain_put(struct zdomain *domain);
 
-/* Gives the domain its frames and lists it. The caller keeps its reference. */
+/* Gives the domain its frames, lists it and begins to zero it. The caller keeps its reference. */
 int zebram_domain_create(struct zdomain *domain);
 int zebram_domain_destroy(const char *name);
 
@@ -55,8 +61,8 @@ struct zdomain *zebram_domain_get(const char *name);
 /* The first listed domain whose id is at least @id, or NULL. Needs zebram_lock. */
 struct zdomain *zebram_domain_next(u64 id);
 
-/* Whether a listed domain owns any frame from @first to @last. Needs zebram_lock. */
-bool zebram_domain_owns_any(unsigned long first, unsigned long last);
+/* The lowest span that has any frame from @first to @last, or NULL. Needs zebram_lock. */
+const struct zspan *zebram_domain_first_span(unsigned long first, unsigned long last);
 
 /* Keep the frames for an open file or a grant. A dying domain takes no new users. */
 bool zebram_domain_use(struct zdomain *domain);

@@ -3,6 +3,7 @@
 #include <linux/falloc.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 
 #include "compat.h"
@@ -19,38 +20,47 @@ static struct zregion *region_of(struct file *file)
 }
 
 /* Taking turns spreads the pins of an assigned device, which pins every page of padding. */
-static unsigned long padding_frame(const struct zregion *region, pgoff_t index)
+static struct zpage page_at(const struct zregion *region, pgoff_t index)
 {
 	const struct zregion *spare = region->domain->spare;
 
-	return zebram_region_frame(spare, (index - region->nr_pages) % spare->nr_pages);
+	if (index < region->nr_pages)
+		return (struct zpage){ region, index };
+	return (struct zpage){ spare,
+			       (index - region->nr_pages) % zebram_replace_padding_frames(spare) };
 }
 
-static vm_fault_t zebram_fault(struct vm_fault *vmf)
+static vm_fault_t hand_out(struct vm_fault *vmf, struct page *page)
 {
-	const struct zregion *region = region_of(vmf->vma->vm_file);
-	struct folio *folio;
-	struct page *page;
-
-	if (vmf->pgoff < region->nr_pages)
-		page = pfn_to_page(zebram_region_frame(region, vmf->pgoff));
-	else if (vmf->pgoff < PHYS_PFN(region->info.file_bytes))
-		page = pfn_to_page(padding_frame(region, vmf->pgoff));
-	else
-		return VM_FAULT_SIGBUS;
+	struct folio *folio = page_folio(page);
 
 	/* Left to the caller, a poisoned page would be evicted from a page cache it is not in. */
 	if (PageHWPoison(page))
 		return VM_FAULT_HWPOISON;
-	folio = page_folio(page);
 	if (folio_ref_count(folio) > MAX_REFERENCES)
 		return VM_FAULT_SIGBUS;
 	/* Given one page of a large folio, the caller maps all of it if it can. */
 	if (folio_test_large(folio))
 		zebram_huge_check_poison(folio);
 	folio_get(folio);
+	/* The caller unlocks it once it is mapped, which zebram_replace_unmap() waits for. */
+	folio_lock(folio);
 	vmf->page = page;
-	return 0;
+	return VM_FAULT_LOCKED;
+}
+
+static vm_fault_t zebram_fault(struct vm_fault *vmf)
+{
+	const struct zregion *region = region_of(vmf->vma->vm_file);
+	struct rw_semaphore *lock = &region->domain->replacements.lock;
+	vm_fault_t result;
+
+	if (vmf->pgoff >= PHYS_PFN(region->info.file_bytes))
+		return VM_FAULT_SIGBUS;
+	down_read(lock);
+	result = hand_out(vmf, zebram_replace_lookup(page_at(region, vmf->pgoff)));
+	up_read(lock);
+	return result;
 }
 
 /* No .page_mkwrite: there is no writeback, and long-term pins would be refused. */
@@ -97,16 +107,46 @@ static int zebram_mmap(struct file *file, struct vm_area_struct *vma)
 	return 0;
 }
 
+/* Returns false if the page's frame has failed. */
+static bool zero_part(struct zpage page, size_t offset, size_t bytes)
+{
+	struct rw_semaphore *lock = &page.region->domain->replacements.lock;
+	struct page *frame;
+	bool sound;
+
+	down_read(lock);
+	frame = zebram_replace_lookup(page);
+	sound = !PageHWPoison(frame);
+	if (sound)
+		memset(page_address(frame) + offset, 0, bytes);
+	up_read(lock);
+	return sound;
+}
+
+/*
+ * QEMU discards the pages that have failed when its guest resets, and so gets new ones. If none
+ * can be had, the page stays poisoned. An error here would end the whole VM instead.
+ */
+static void renew(struct zpage page)
+{
+	struct rw_semaphore *lock = &page.region->domain->replacements.lock;
+
+	down_write(lock);
+	if (PageHWPoison(zebram_replace_lookup(page)))
+		zebram_replace(page, false);
+	up_write(lock);
+}
+
 static int zero_range(const struct zregion *region, loff_t start, loff_t end)
 {
 	while (start < end) {
-		struct page *page = pfn_to_page(zebram_region_frame(region, PHYS_PFN(start)));
 		size_t bytes = min_t(loff_t, end - start, PAGE_SIZE - offset_in_page(start));
+		struct zpage page = { region, PHYS_PFN(start) };
 
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		if (!PageHWPoison(page))
-			memset(page_address(page) + offset_in_page(start), 0, bytes);
+		if (!zero_part(page, offset_in_page(start), bytes) && bytes == PAGE_SIZE)
+			renew(page);
 		start += bytes;
 		cond_resched();
 	}
@@ -141,6 +181,8 @@ static int zebram_open(struct inode *inode, struct file *file)
 {
 	const struct zregion *region = inode->i_private;
 
+	if (wait_for_completion_killable(&region->domain->zeroed))
+		return -EINTR;
 	if (!zebram_domain_use(region->domain))
 		return -ENODEV;
 	file->f_mapping = region->inode->i_mapping;

@@ -3,7 +3,9 @@
 
 #include "control.h"
 #include "domain.h"
+#include "failure.h"
 #include "hooks.h"
+#include "parallel.h"
 #include "pool.h"
 #include "super.h"
 
@@ -13,15 +15,21 @@ static int __init zebram_init(void)
 
 	if (err)
 		return err;
-	err = zebram_domain_init();
+	err = zebram_parallel_init();
 	if (err)
 		goto exit_regions;
+	err = zebram_domain_init();
+	if (err)
+		goto exit_parallel;
 	err = zebram_hooks_init();
 	if (err)
 		goto exit_domains;
-	err = register_filesystem(&zebram_fs_type);
+	err = zebram_failure_init();
 	if (err)
 		goto exit_hooks;
+	err = register_filesystem(&zebram_fs_type);
+	if (err)
+		goto exit_failure;
 	err = misc_register(&zebram_control);
 	if (err)
 		goto unregister;
@@ -29,10 +37,14 @@ static int __init zebram_init(void)
 
 unregister:
 	unregister_filesystem(&zebram_fs_type);
+exit_failure:
+	zebram_failure_exit();
 exit_hooks:
 	zebram_hooks_exit();
 exit_domains:
 	zebram_domain_exit();
+exit_parallel:
+	zebram_parallel_exit();
 exit_regions:
 	zebram_region_exit();
 	return err;
@@ -46,8 +58,10 @@ static void __exit zebram_exit(void)
 {
 	misc_deregister(&zebram_control);
 	unregister_filesystem(&zebram_fs_type);
+	zebram_failure_exit();
 	zebram_hooks_exit();
 	zebram_domain_exit();
+	zebram_parallel_exit();
 	zebram_region_exit();
 	mutex_lock(&zebram_lock);
 	zebram_pool_release();

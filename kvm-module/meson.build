@@ -7,7 +7,8 @@ module_dir = get_option('prefix') / 'src' / 'zebram-' + meson.project_version()
 install_data('Kbuild', 'compat.h', 'control.c', 'control.h', 'cover.c', 'cover.h', 'domain.c',
   'domain.h', 'file.c', 'file.h', 'hooks.c', 'hooks.h', 'tables.c', 'tables.h',
   'huge.c', 'huge.h', 'main.c', 'pool.c', 'pool.h', 'region.c', 'region.h', 'super.c',
-  'super.h', install_dir: module_dir)
+  'super.h', 'failure.c', 'failure.h', 'parallel.c', 'parallel.h', 'replace.c', 'replace.h',
+  'tripwire.c', 'tripwire.h', 'words.h', install_dir: module_dir)
 install_data('uapi/zebram.h', install_dir: module_dir / 'uapi')
 
 subdir('node')

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <asm/asm.h>
+#include <asm/fpu/api.h>
 #include <linux/gfp.h>
 #include <linux/interval_tree.h>
 #include <linux/memory_hotplug.h>
@@ -12,14 +14,22 @@
 #include <linux/uaccess.h>
 
 #include "pool.h"
+#include "words.h"
 
 /* A claim that would leave the host less than this stops, rather than wake the OOM killer. */
 #define HOST_MARGIN_PAGES PHYS_PFN(SZ_64M)
 
 DEFINE_MUTEX(zebram_lock);
 
-/* Runs of frames. Each lies on one node, and is as long as it can be. */
+/*
+ * Runs of frames. Each lies on one node, and is as long as it can be. A change takes runs_lock
+ * as well as zebram_lock, so either of them is enough to read.
+ */
 static struct rb_root_cached runs = RB_ROOT_CACHED;
+static DEFINE_SPINLOCK(runs_lock);
+
+/* Until a frame has failed, a new domain's frames need not be looked at one by one. */
+static bool any_failed;
 
 static struct interval_tree_node *first_run(unsigned long first, unsigned long last)
 {
@@ -43,25 +53,61 @@ static void absorb_neighbour(struct interval_tree_node *run, unsigned long pfn)
 	kfree(other);
 }
 
-static void add_run(unsigned long first, unsigned long last)
+static struct interval_tree_node *new_run(unsigned long first, unsigned long last)
 {
 	struct interval_tree_node *run = kmalloc(sizeof(*run), GFP_KERNEL | __GFP_NOFAIL);
 
 	run->start = first;
 	run->last = last;
+	return run;
+}
+
+static void add_run(unsigned long first, unsigned long last)
+{
+	struct interval_tree_node *run = new_run(first, last);
+
+	spin_lock(&runs_lock);
 	absorb_neighbour(run, first - 1);
 	absorb_neighbour(run, last + 1);
 	interval_tree_insert(run, &runs);
+	spin_unlock(&runs_lock);
 }
 
-void zebram_pool_zero(unsigned long first, unsigned long last)
+static void fill_words(u64 *words, u64 value, unsigned long count)
 {
-	for (unsigned long pfn = first; pfn <= last; pfn++) {
-		struct page *page = pfn_to_page(pfn);
+	if (!boot_cpu_has(X86_FEATURE_AVX)) {
+		memset64(words, value, count);
+		return;
+	}
+	kernel_fpu_begin();
+	words_fill(words, value, count);
+	kernel_fpu_end();
+}
 
-		/* By words: clear_page() goes by bytes, which an emulator takes literally. */
-		if (!PageHWPoison(page))
-			memset64(page_address(page), 0, PAGE_SIZE / sizeof(u64));
+/* How many frames from @first on can be filled at once. */
+static unsigned long count_sound(unsigned long first, unsigned long last)
+{
+	unsigned long count = 0;
+
+	while (count < WORDS_FILL_FRAMES && first + count <= last &&
+	       !PageHWPoison(pfn_to_page(first + count)))
+		count++;
+	return count;
+}
+
+void zebram_pool_fill(unsigned long first, unsigned long last, u64 value)
+{
+	while (first <= last) {
+		unsigned long count = count_sound(first, last);
+
+		if (count) {
+			fill_words(page_address(pfn_to_page(first)), value, count * WORDS_IN_FRAME);
+			first += count;
+		} else {
+			/* The kernel marks a frame that fails just before it joins the pool. */
+			WRITE_ONCE(any_failed, true);
+			first++;
+		}
 		cond_resched();
 	}
 }
@@ -96,9 +142,9 @@ static bool claim_block(unsigned long first, unsigned long last, int node)
 	if (!block_will_do(first, last, node) ||
 	    alloc_contig_range(first, last + 1, MIGRATE_MOVABLE, GFP_KERNEL | __GFP_NOWARN))
 		return false;
-	/* Flips in a fence row would betray what the host had left in it. */
-	zebram_pool_zero(first, last);
 	add_run(first, last);
+	/* This also wipes what the host had left here, which flips in a fence row would betray. */
+	zebram_pool_fill(first, last, ZEBRAM_TRIPWIRE);
 	return true;
 }
 
@@ -135,11 +181,20 @@ int zebram_pool_claim(struct zebram_claim *claim)
 /* Takes the frames from @first to @last out of @run, which has them all, and frees @run. */
 static void cut_run(struct interval_tree_node *run, unsigned long first, unsigned long last)
 {
-	interval_tree_remove(run, &runs);
+	struct interval_tree_node *below = NULL, *above = NULL;
+
 	if (run->start < first)
-		add_run(run->start, first - 1);
+		below = new_run(run->start, first - 1);
 	if (last < run->last)
-		add_run(last + 1, run->last);
+		above = new_run(last + 1, run->last);
+
+	spin_lock(&runs_lock);
+	interval_tree_remove(run, &runs);
+	if (below)
+		interval_tree_insert(below, &runs);
+	if (above)
+		interval_tree_insert(above, &runs);
+	spin_unlock(&runs_lock);
 	kfree(run);
 }
 
@@ -193,10 +248,39 @@ bool zebram_pool_contains(unsigned long first, unsigned long last)
 	return true;
 }
 
+bool zebram_pool_narrow(unsigned long *first, unsigned long *last)
+{
+	const struct interval_tree_node *run = first_run(*first, *last);
+
+	if (!run)
+		return false;
+	*first = max(*first, run->start);
+	*last = min(*last, run->last);
+	return true;
+}
+
+bool zebram_pool_has_frame(unsigned long pfn)
+{
+	bool found;
+
+	spin_lock(&runs_lock);
+	found = first_run(pfn, pfn);
+	spin_unlock(&runs_lock);
+	return found;
+}
+
+void zebram_pool_mark_failed(unsigned long pfn)
+{
+	WRITE_ONCE(any_failed, true);
+	if (!PageHWPoison(pfn_to_page(pfn)))
+		pr_err("frame %#lx has failed\n", pfn);
+	SetPageHWPoison(pfn_to_page(pfn));
+}
+
 /* The frame keeps our reference, so that nobody ever gets it again. */
 static void retire(unsigned long pfn)
 {
-	pr_warn("frame %#lx has failed, and leaves the pool\n", pfn);
+	pr_warn("the failed frame %#lx leaves the pool\n", pfn);
 	cut_run(first_run(pfn, pfn), pfn, pfn);
 }
 
@@ -205,6 +289,8 @@ bool zebram_pool_retire_failed(unsigned long first, unsigned long last)
 {
 	bool found = false;
 
+	if (!READ_ONCE(any_failed))
+		return false;
 	for (unsigned long pfn = first; pfn <= last; pfn++) {
 		if (PageHWPoison(pfn_to_page(pfn))) {
 			retire(pfn);

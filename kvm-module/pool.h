@@ -10,7 +10,8 @@
 /*
  * Protects the pool, the list of domains and the frames' owners. Opening,
  * mapping, faulting and closing never take it, so a running VM does not wait
- * while another is set up, and user memory may be touched under it.
+ * while another is set up, and user memory may be touched under it. A domain's
+ * frames are filled outside it, so a large VM does not hold up a small one.
  */
 extern struct mutex zebram_lock;
 
@@ -22,8 +23,14 @@ void zebram_pool_shrink(unsigned long first, unsigned long last);
 int zebram_pool_list(struct zebram_pool_extent __user *extents, u32 *count);
 bool zebram_pool_contains(unsigned long first, unsigned long last);
 bool zebram_pool_retire_failed(unsigned long first, unsigned long last);
+/* Narrows the range to its first run of pool frames. Returns false if it has none. */
+bool zebram_pool_narrow(unsigned long *first, unsigned long *last);
 
-/* For frames that the caller keeps from changing owner. */
-void zebram_pool_zero(unsigned long first, unsigned long last);
+/* This does not sleep. Without zebram_lock, its answer may be out of date at once. */
+bool zebram_pool_has_frame(unsigned long pfn);
+
+/* These are for frames that the caller keeps from changing owner. Failed ones are not filled. */
+void zebram_pool_fill(unsigned long first, unsigned long last, u64 value);
+void zebram_pool_mark_failed(unsigned long pfn);
 
 #endif

@@ -26,6 +26,7 @@ int zebram_region_prepare(struct zregion *region)
 
 	for (u32 i = 0; i < region->info.nr_extents; i++) {
 		region->spans[i].index = region->nr_pages;
+		region->spans[i].region = region;
 		region->nr_pages += span_pages(&region->spans[i]);
 		if (region->nr_pages > PHYS_PFN(region->info.file_bytes ?: ZEBRAM_MAX_FILE_BYTES))
 			return -EINVAL;
@@ -44,50 +45,51 @@ int zebram_region_prepare(struct zregion *region)
 }
 
 /* Fast GUP, which KVM and O_DIRECT use, turns down pages that have no mapping. */
-static void set_mapping(struct zregion *region, struct address_space *mapping)
+void zebram_region_adopt(const struct zregion *region, pgoff_t index, unsigned long pfn)
 {
-	for (u32 i = 0; i < region->info.nr_extents; i++) {
-		const struct zspan *span = &region->spans[i];
+	struct folio *folio = pfn_folio(pfn);
 
-		zebram_pool_zero(span->frames.start, span->frames.last);
-		for (pgoff_t page = 0; page < span_pages(span); page++) {
-			struct folio *folio = pfn_folio(span->frames.start + page);
-
-			folio->mapping = mapping;
-			folio->index = mapping ? span->index + page : 0;
-			folio_clear_dirty(folio);
-			cond_resched();
-		}
-	}
+	folio->mapping = region->inode->i_mapping;
+	folio->index = index;
 }
 
 /* A huge mapping shows its folio from the start, so frame and index must align together. */
-static void join_span(const struct zspan *span)
+static void join_frames(const struct zspan *span, unsigned long first, unsigned long last)
 {
 	if (!IS_ALIGNED(span->frames.start - span->index, ZEBRAM_HUGE_PAGES))
 		return;
-	for (unsigned long pfn = round_up(span->frames.start, ZEBRAM_HUGE_PAGES);
-	     pfn + ZEBRAM_HUGE_PAGES - 1 <= span->frames.last; pfn += ZEBRAM_HUGE_PAGES) {
+	for (unsigned long pfn = round_up(first, ZEBRAM_HUGE_PAGES);
+	     pfn + ZEBRAM_HUGE_PAGES - 1 <= last; pfn += ZEBRAM_HUGE_PAGES)
 		zebram_huge_join(pfn);
-		cond_resched();
-	}
 }
 
-/*
- * The frames are zeroed again, although the pool has done so once. They may have served as fence
- * rows since then, and fence rows are where flips are meant to land.
- */
-void zebram_region_attach(struct zregion *region)
+void zebram_region_attach(const struct zspan *span, unsigned long first, unsigned long last)
 {
-	set_mapping(region, region->inode->i_mapping);
+	const struct zregion *region = span->region;
+
+	/* A table page is overwritten whole each time that KVM takes it. */
+	if (zebram_region_is_tripwire(region) || (region->info.flags & ZEBRAM_REGION_TABLES))
+		return;
+	zebram_pool_fill(first, last, 0);
+	for (unsigned long pfn = first; pfn <= last; pfn++)
+		zebram_region_adopt(region, span->index + pfn - span->frames.start, pfn);
 	if (region->info.flags & ZEBRAM_REGION_HUGE)
-		for (u32 i = 0; i < region->info.nr_extents; i++)
-			join_span(&region->spans[i]);
+		join_frames(span, first, last);
 }
 
-void zebram_region_detach(struct zregion *region)
+void zebram_region_detach(const struct zspan *span, unsigned long first, unsigned long last)
 {
-	set_mapping(region, NULL);
+	/* These hold no data, and filling them would erase flips that nobody has seen yet. */
+	if (zebram_region_is_tripwire(span->region))
+		return;
+	zebram_pool_fill(first, last, ZEBRAM_TRIPWIRE);
+	for (unsigned long pfn = first; pfn <= last; pfn++) {
+		struct folio *folio = pfn_folio(pfn);
+
+		folio->mapping = NULL;
+		folio->index = 0;
+		folio_clear_dirty(folio);
+	}
 }
 
 static int compare_index(const void *key, const void *element)

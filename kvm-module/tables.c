@@ -59,19 +59,24 @@ struct ztables *zebram_tables_grant(struct zdomain *domain, const struct zdomain
 	return tables;
 }
 
-void zebram_tables_return(struct ztables *tables)
+void zebram_tables_wipe(struct ztables *tables)
 {
-	struct zstore *store = &tables->store->store;
-
-	lockdep_assert_held(&zebram_lock);
 	for (u32 i = 0; i < tables->quota; i++) {
 		unsigned long pfn = tables->frames[i].pfn;
 
 		/* KVM leaves a pointer here, and counts on the allocator to clear it. */
 		set_page_private(pfn_to_page(pfn), 0);
-		zebram_pool_zero(pfn, pfn);
-		__clear_bit(tables->frames[i].index, store->granted);
+		zebram_pool_fill(pfn, pfn, 0);
 	}
+}
+
+void zebram_tables_return(struct ztables *tables)
+{
+	struct zstore *store = &tables->store->store;
+
+	lockdep_assert_held(&zebram_lock);
+	for (u32 i = 0; i < tables->quota; i++)
+		__clear_bit(tables->frames[i].index, store->granted);
 	store->nr_granted -= tables->quota;
 	if (!store->nr_granted)
 		zebram_domain_condemn(tables->store);

@@ -37,6 +37,9 @@ int zebram_store_init(struct zstore *store, struct zregion *region);
 struct ztables *zebram_tables_grant(struct zdomain *store, const struct zdomain *owner, u32 quota);
 void zebram_tables_return(struct ztables *tables);
 
+/* Clears the pages once KVM has none of them, and before they are returned. */
+void zebram_tables_wipe(struct ztables *tables);
+
 void zebram_tables_free(struct ztables *tables);
 
 /*

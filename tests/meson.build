@@ -18,6 +18,7 @@ foreach name, parts : unit_tests
 endforeach
 
 executable('bench-pool', 'bench/pool.c', dependencies: fleet)
+executable('bench-frames', 'bench/frames.c', dependencies: zebram_uapi)
 
 if get_option('fuzz')
   foreach name, parts : fuzz_targets

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
 #include <inttypes.h>
+#include <linux/kernel-page-flags.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "audit/frames.h"
 #include "core/size.h"
@@ -22,19 +25,50 @@ struct walk {
 	uint64_t extent_offset;
 };
 
+/* The module replaces a frame that has failed with a spare one, which lies in safe rows. */
+static bool is_replacement(const struct domain *domain, uint64_t frame)
+{
+	const struct region *spare = domain_find_region(domain, DOMAIN_SPARE_REGION);
+
+	for (size_t i = 0; spare && i < spare->extents.count; i++)
+		if (frame - spare->extents.at[i].start < spare->extents.at[i].bytes)
+			return true;
+	return false;
+}
+
+static bool has_failed(uint64_t frame)
+{
+	AUTO_CLOSE int file = -1;
+	uint64_t flags = 0;
+
+	file = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
+	if (pread(file, &flags, sizeof(flags), (off_t)(frame / FRAME_BYTES * sizeof(flags))) < 0)
+		return false;
+	return flags & (UINT64_C(1) << KPF_HWPOISON);
+}
+
 static void visit_page(uint64_t offset, uint64_t frame, void *data)
 {
 	struct walk *walk = data;
+	uint64_t planned;
 
 	offset += walk->offset;
 	while (offset - walk->extent_offset >= walk->extent->bytes)
 		walk->extent_offset += walk->extent++->bytes;
+	planned = walk->extent->start + offset - walk->extent_offset;
+	/* A page that has lost its frame to a memory error reaches nothing, until it is replaced. */
+	if (frame == FRAME_ABSENT && !walk->absent && has_failed(planned))
+		frame = planned;
 	if (frame == FRAME_ABSENT) {
 		walk->absent++;
 		return;
 	}
+	if (frame != planned && is_replacement(walk->audit->domain, frame)) {
+		++*walk->pages;
+		return;
+	}
 	extents_add(walk->seen, frame, FRAME_BYTES);
-	if (frame == walk->extent->start + offset - walk->extent_offset)
+	if (frame == planned)
 		++*walk->pages;
 	else
 		walk->audit->stray_pages++;

@@ -31,6 +31,7 @@ static void domain_json(json_object *entry, const struct domain *domain, bool ex
 	json_set_number(entry, "fence_rows", domain->label.fence_rows);
 	json_set_text(entry, "map_identity", domain->label.map);
 	json_set_bool(entry, "dying", domain->dying);
+	json_set_bool(entry, "filling", domain->filling);
 	json_set_number(entry, "open_files", domain->open_files);
 	json_set_number(entry, "safe_bytes", domain->safe_bytes);
 	json_set_number(entry, "guard_bytes", domain->guard_bytes);

@@ -20,6 +20,8 @@ const char *domain_state(const struct domain *domain, const char *in_use)
 {
 	if (domain->dying)
 		return "dying";
+	if (domain->filling)
+		return "zeroing";
 	return domain->open_files ? in_use : "idle";
 }
 

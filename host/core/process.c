@@ -95,14 +95,22 @@ static bool touch_absent(pid_t pid, uint64_t start, size_t pages, const uint64_t
 {
 	struct iovec remote[BATCH];
 	char sink[BATCH];
-	struct iovec local = { sink, 0 };
+	size_t count = 0;
 
 	for (size_t i = 0; i < pages; i++)
 		if (!(entries[i] & PAGEMAP_PRESENT))
-			remote[local.iov_len++] =
+			remote[count++] =
 				(struct iovec){ (void *)(uintptr_t)(start + i * FRAME_BYTES), 1 };
-	/* Pages that cannot be read stay absent, which the visitor sees. */
-	return local.iov_len && process_vm_readv(pid, &local, 1, remote, local.iov_len, 0) > 0;
+	/* A call ends at a page that cannot be read. That one stays absent for the visitor. */
+	for (size_t done = 0; done < count; done++) {
+		struct iovec local = { sink, count - done };
+		ssize_t read = process_vm_readv(pid, &local, 1, remote + done, count - done, 0);
+
+		if (read < 0 && errno != EFAULT)
+			break;
+		done += MAX(read, 0);
+	}
+	return count;
 }
 
 static uint64_t frame_of(uint64_t entry)

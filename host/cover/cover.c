@@ -179,13 +179,6 @@ static void *map_chosen_part(struct mapping_request request)
 {
 	struct block block = { request.start, whole_pages(request.bytes), request.offset };
 
-	/* It maps a page of a block afresh after a memory failure. */
-	for (size_t i = 0; i < aux.blocks.count; i++) {
-		const struct block *known = &aux.blocks.at[i];
-
-		if ((uintptr_t)block.start - (uintptr_t)known->start < known->bytes)
-			return system_mmap(request);
-	}
 	if (!blocks_add(&aux.blocks, block))
 		return refuse(ENOMEM, "does not fit in the VM's " ZEBRAM_AUX_FILE, block.bytes);
 	return system_mmap(request);
@@ -247,10 +240,18 @@ static void *place(struct mapping_request request)
 	return result;
 }
 
+bool cover_discard_page(void *start, size_t bytes)
+{
+	/* This fails for private memory, such as the addresses that are reserved for a new block. */
+	return active && bytes == PAGE_BYTES && !syscall(SYS_madvise, start, bytes, MADV_REMOVE);
+}
+
 void *cover_map_block(struct mapping_request request)
 {
 	void *result = MAP_FAILED;
 
+	if (cover_discard_page(request.start, request.bytes))
+		return request.start;
 	pthread_mutex_lock(&lock);
 	if (active || activate(request.fd))
 		result = active ? place(request) : system_mmap(request);

@@ -32,6 +32,13 @@ bool cover_is_active(void);
 /* Maps a RAM block that QEMU asks for, in the domain if need be, or refuses to. */
 void *cover_map_block(struct mapping_request request);
 
+/*
+ * When its guest resets, QEMU gets rid of each page that has failed, by mapping it afresh or by
+ * discarding it. Neither reaches the module. This punches a hole instead, at which the module
+ * replaces the frame. Returns false unless the range is one page of a shared file.
+ */
+bool cover_discard_page(void *start, size_t bytes);
+
 int cover_unmap(void *start, size_t bytes);
 
 /* QEMU has made a RAM block of this memory, which it may not have mapped for the purpose. */

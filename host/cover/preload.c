@@ -78,6 +78,8 @@ EXPORT int madvise(void *start, size_t bytes, int advice)
 {
 	if (advice == MADV_DONTFORK && is_in_program(CALLER))
 		cover_note_block(start, bytes);
+	if (advice == MADV_DONTNEED && is_in_program(CALLER))
+		cover_discard_page(start, bytes);
 	return (int)syscall(SYS_madvise, start, bytes, advice);
 }
 

@@ -45,9 +45,23 @@ static bool check_name_is_free(const struct domain_request *request,
 		request->name, request->name);
 }
 
-static bool make_plan(int device, const struct domain_request *request, const struct config *config,
-		      bool rehearsal, struct start *start, GError **error)
+/* Whether a domain's rows are about to become free without anybody's help. */
+static bool any_being_wiped(const struct snapshot *snapshot)
 {
+	for (unsigned int i = 0; i < snapshot->domains->len; i++) {
+		const struct domain *domain = snapshot->domains->pdata[i];
+
+		if (domain->dying && domain->filling)
+			return true;
+	}
+	return false;
+}
+
+/* Sets @soon if the plan has failed for want of room, and more is on its way. */
+static bool make_plan(int device, const struct domain_request *request, const struct config *config,
+		      bool rehearsal, struct start *start, bool *soon, GError **error)
+{
+	GError *cause = NULL;
 	g_autoptr(Snapshot) snapshot = snapshot_read(device, error);
 	const struct domain *running;
 
@@ -58,7 +72,11 @@ static bool make_plan(int device, const struct domain_request *request, const st
 		snapshot_remove(snapshot, running);
 	if (!check_name_is_free(request, snapshot, error))
 		return false;
-	return start_plan(start, request, snapshot, config, error);
+	if (start_plan(start, request, snapshot, config, &cause))
+		return true;
+	*soon = cause->domain == PLACE_NO_ROOM && any_being_wiped(snapshot);
+	g_propagate_error(error, cause);
+	return false;
 }
 
 /* The id of the living domain @name, or 0. Asked for no arrays, the module still gives the rest. */
@@ -122,7 +140,7 @@ static int carry_out(int device, const struct domain_request *request, const str
 	return err;
 }
 
-static bool plan_and_create(const struct domain_request *asked, bool create, GError **error)
+static bool try_once(const struct domain_request *asked, bool create, bool *soon, GError **error)
 {
 	struct domain_request raised = *asked, *request = &raised;
 	g_autoptr(Config) config = NULL;
@@ -147,7 +165,7 @@ static bool plan_and_create(const struct domain_request *asked, bool create, GEr
 	do {
 		g_auto(Start) plan = { 0 };
 
-		if (!make_plan(device, request, config, !create, &plan, error))
+		if (!make_plan(device, request, config, !create, &plan, soon, error))
 			return false;
 		err = create ? carry_out(device, request, &plan, config) : 0;
 	} while (err == EHWPOISON || err == ESTALE);
@@ -155,6 +173,24 @@ static bool plan_and_create(const struct domain_request *asked, bool create, GEr
 		return true;
 	errno = err;
 	return device_failed("create the domain", error);
+}
+
+/* Only a start that needs the rows of a stopped VM waits for them, and it holds no lock then. */
+static bool plan_and_create(const struct domain_request *request, bool create, GError **error)
+{
+	for (;;) {
+		GError *cause = NULL;
+		bool soon = false;
+
+		if (try_once(request, create, &soon, &cause))
+			return true;
+		if (!soon) {
+			g_propagate_error(error, cause);
+			return false;
+		}
+		g_error_free(cause);
+		g_usleep(G_USEC_PER_SEC / 2);
+	}
 }
 
 bool domain_create(const struct domain_request *request, GError **error)

@@ -118,8 +118,8 @@ bool domain_destroy(const char *name, GError **error)
 		return false;
 	if (!device_present())
 		return true;
-	/* A shared lock is enough, because removing a domain cannot spoil another's plan. */
-	device = device_open(LOCK_SH, error);
+	/* Removing a domain cannot spoil another's plan, so nobody need wait while it is wiped. */
+	device = device_open(LOCK_UN, error);
 	if (device < 0)
 		return false;
 	if (!device_destroy(device, name))

@@ -12,6 +12,7 @@
 #include "remapper/layout.h"
 
 #define DOMAIN_GUARD_FILE "guard"
+#define DOMAIN_SPARE_REGION "spare"
 /* The machine property, from qemu-patches, that names ZEBRAM_AUX_FILE. */
 #define DOMAIN_AUX_PROPERTY "aux-ram-file"
 /* The module's limit, less the guard file and the two regions that have no file. */

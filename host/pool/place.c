@@ -221,7 +221,7 @@ static void cut_safe(struct placement *placement, const struct domain_request *r
 	/* Files of whole huge pages go first, since any other would put the next out of step. */
 	cut_files(placement, request, shares, supplies, true);
 	cut_files(placement, request, shares, supplies, false);
-	cut(placement, spare, "spare", &supplies[0], UINT64_MAX);
+	cut(placement, spare, DOMAIN_SPARE_REGION, &supplies[0], UINT64_MAX);
 }
 
 static void cut_guard(struct placement *placement, const struct domain_request *request,

@@ -108,6 +108,7 @@ static struct domain *add_domain(struct snapshot *snapshot, const struct zebram_
 	domain->id = info->id;
 	domain->name = g_strdup(info->name);
 	domain->dying = info->flags & ZEBRAM_DOMAIN_DYING;
+	domain->filling = info->flags & ZEBRAM_DOMAIN_FILLING;
 	domain->open_files = info->open_files;
 	domain->regions = g_ptr_array_new_with_free_func(region_free);
 	for (unsigned int i = 0; i < info->nr_regions; extents += regions[i++].nr_extents)

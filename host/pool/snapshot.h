@@ -23,7 +23,8 @@ struct domain {
 	uint64_t id;
 	char *name;
 	struct label label;
-	bool dying; /* destroyed, but something still references its frames */
+	bool dying;   /* destroyed, but something still references its frames */
+	bool filling; /* the module is zeroing its frames, or wiping them if it is dying */
 	unsigned int open_files;
 	GPtrArray *regions;	    /* struct region; together, every frame that the domain owns */
 	struct extent_list outline; /* the same frames, joined; filled by snapshot_outline() */

@@ -123,6 +123,8 @@ struct zebram_region {
 };
 
 #define ZEBRAM_DOMAIN_DYING (1U << 0)
+/* The module is overwriting its frames, at the start or the end of its life. This needs no help. */
+#define ZEBRAM_DOMAIN_FILLING (1U << 1)
 
 struct zebram_domain {
 	__u64 id;      /* rises with each domain, and is never used again */
@@ -198,8 +200,8 @@ struct zebram_scan {
 #define ZEBRAM_POOL_LIST _IOWR(ZEBRAM_IOCTL, 3, struct zebram_pool_list)
 
 /*
- * Creates a domain of zeroed frames, or changes no owner. @id and the out
- * fields are zero.
+ * Creates a domain, or changes no owner. @id and the out fields are zero. The frames
+ * are zeroed in the background, and opening one of its files waits for that.
  *
  * EEXIST	a living domain has the name
  * ERANGE	a frame is not in the pool
@@ -219,7 +221,7 @@ struct zebram_scan {
 /*
  * Makes the living domain of this name a dying one; ENOENT if there is none.
  * Its name is free at once, and its files can no longer be opened. It keeps all
- * its frames until no file is open and no frame is pinned; then they are zeroed
+ * its frames until no file is open and no frame is pinned; then they are wiped
  * and lose their owner. If nothing holds it, that is done when the call returns.
  */
 #define ZEBRAM_DOMAIN_DESTROY _IOW(ZEBRAM_IOCTL, 6, struct zebram_name)

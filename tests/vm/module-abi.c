@@ -79,7 +79,8 @@ static void test_calls(void)
 	static const unsigned long calls[] = { ZEBRAM_POOL_CLAIM,     ZEBRAM_POOL_LIST,
 					       ZEBRAM_DOMAIN_CREATE,  ZEBRAM_DOMAIN_GET,
 					       ZEBRAM_DOMAIN_DESTROY, ZEBRAM_COVER_SET,
-					       ZEBRAM_COVER_GET,      ZEBRAM_POOL_SHRINK };
+					       ZEBRAM_COVER_GET,      ZEBRAM_POOL_SHRINK,
+					       ZEBRAM_POOL_SCAN };
 
 	ENSURE(ioctl(device, ZEBRAM_GET_ABI) == ZEBRAM_ABI);
 	EXPECT(ENOTTY, ioctl(device, _IO(ZEBRAM_IOCTL, 99)));
@@ -118,6 +119,44 @@ static void test_pool(void)
 	list.reserved = 1;
 	EXPECT(EINVAL, ioctl(device, ZEBRAM_POOL_LIST, &list));
 	pool = extent.start;
+}
+
+static struct zebram_flip flips[PAGE / 8];
+static struct zebram_scan scan;
+
+static void reset_scan(void)
+{
+	scan = (struct zebram_scan){ pool - PAGE, BLOCK + 2 * PAGE, .flips = (uintptr_t)flips,
+				     .nr_flips = PAGE / 8 };
+}
+
+#define SCAN(error, change)                                                                        \
+	EXPECT(error, (reset_scan(), change, ioctl(device, ZEBRAM_POOL_SCAN, &scan)))
+
+static void test_scan(void)
+{
+	SCAN(EINVAL, scan.start++);
+	SCAN(EINVAL, scan.start = -PAGE);
+	SCAN(EINVAL, scan.bytes = 0);
+	SCAN(EINVAL, scan.bytes = ZEBRAM_MAX_SCAN_BYTES + PAGE);
+	SCAN(EINVAL, scan.nr_flips--);
+	SCAN(EINVAL, scan.reserved = 1);
+	SCAN(0, scan.start = 1ULL << 60);
+	ENSURE(!scan.checked && !scan.bytes);
+	SCAN(0, (void)0);
+	ENSURE(scan.checked == BLOCK && !scan.nr_flips && scan.start == pool + BLOCK + PAGE);
+
+	/* The eight frames that this domain owns are no tripwires, unless they are idle guards. */
+	CREATE(0, (void)0);
+	SCAN(0, (void)0);
+	ENSURE(scan.checked == BLOCK - 8 * PAGE && !scan.nr_flips);
+	EXPECT(0, destroy("good"));
+	CREATE(0, regions[1].file_bytes = 0);
+	SCAN(0, (void)0);
+	ENSURE(scan.checked == BLOCK - 6 * PAGE && !scan.nr_flips);
+	EXPECT(0, destroy("good"));
+	SCAN(0, (void)0);
+	ENSURE(scan.checked == BLOCK && !scan.nr_flips);
 }
 
 static void test_bad_domains(void)
@@ -424,6 +463,7 @@ int main(void)
 		err(1, "setting up");
 	test_calls();
 	test_pool();
+	test_scan();
 	test_bad_domains();
 	test_huge_file(0);
 	test_huge_file(PAGE);

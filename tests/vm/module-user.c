@@ -8,10 +8,12 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <linux/if_xdp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -116,6 +118,48 @@ static void read_direct(void)
 		errx(1, "short read");
 }
 
+static void print_error(int signal, siginfo_t *info, void *context)
+{
+	size_t page = ((char *)info->si_addr - memory) / PAGE;
+
+	/* The signal interrupts only our own accesses and waits, never the C library's output. */
+	dprintf(STDOUT_FILENO, "%s %zu\n", info->si_code == BUS_MCEERR_AO ? "optional" : "required",
+		page);
+	if (info->si_code != BUS_MCEERR_AO)
+		_exit(info->si_code == BUS_MCEERR_AR ? 0 : 1);
+}
+
+/* Asks for early warnings of memory errors, and prints the kind and the page of each. */
+static void listen_for_errors(void)
+{
+	struct sigaction action = { .sa_sigaction = print_error,
+				    .sa_flags = SA_SIGINFO | SA_RESTART };
+
+	must(sigaction(SIGBUS, &action, NULL), "sigaction");
+	must(prctl(PR_MCE_KILL, PR_MCE_KILL_SET, PR_MCE_KILL_EARLY, 0, 0), "prctl");
+}
+
+/* Has the kernel act as if this process had consumed an error in the last page. */
+static void consume_error(void)
+{
+	must(madvise(memory + bytes - PAGE, PAGE, MADV_HWPOISON), "MADV_HWPOISON");
+}
+
+static void discard(void)
+{
+	must(madvise(memory, bytes, MADV_REMOVE), "MADV_REMOVE");
+}
+
+/* Prints how many bytes still hold what "fill" wrote. */
+static void count(void)
+{
+	size_t found = 0;
+
+	for (size_t i = 0; i < bytes; i++)
+		found += memory[i] == PATTERN;
+	printf("%zu\n", found);
+}
+
 static void unmap(void)
 {
 	must(munmap(memory, bytes), "munmap");
@@ -140,6 +184,10 @@ static const struct step {
 	{ "pin-all", pin_all },
 	{ "lend", lend },
 	{ "direct", read_direct },
+	{ "listen", listen_for_errors },
+	{ "consume", consume_error },
+	{ "discard", discard },
+	{ "count", count },
 	{ "unmap", unmap },
 	{ "wait", wait_for_input },
 	{ 0 },

@@ -17,6 +17,8 @@ PAGE = 4096
 SIZE = 4 * MIB
 POOL = 192 * MIB
 PATTERN = 0x5A
+TRIPWIRE = (0x6996966996696996).to_bytes(8, "little") * (PAGE // 8)
+REPLACEMENTS = 31
 # A fenced domain's frames are joined into 2 MiB pages, which count references in another way.
 PAGE_SIZES = pytest.mark.parametrize(
     "policy",
@@ -70,6 +72,7 @@ def domains(machine):
 def create(machine, name, options=""):
     """Create a domain, and return the frames of each of its regions."""
     machine.run(f"zebram domain create {name} --size {SIZE} --aux-size 64K {options}")
+    wait_until(lambda: not any(domain["filling"] for domain in domains(machine)))
     return regions_of(domains(machine)[-1])
 
 
@@ -91,6 +94,10 @@ def contents(machine, frames):
 
 def byte_values(machine, frames):
     return set(contents(machine, frames))
+
+
+def armed(machine, frames):
+    return all(machine.read(frame, PAGE) == TRIPWIRE for frame in frames)
 
 
 def user(file, steps, size=SIZE):
@@ -146,18 +153,16 @@ def test_files_reach_their_own_frames_only(machine):
     first, second = create(machine, "first"), create(machine, "second")
     assert not every_frame(first) & every_frame(second)
 
-    def mapped(file, size):
-        return list(map(int, machine.run(user(file, "fill frames", size)).stdout.split()))
-
-    assert mapped("first/pc.ram", SIZE) == first["pc.ram"]
-    padding = first["spare"] * (SIZE // PAGE // len(first["spare"]))
-    assert mapped("first/guard", 2 * SIZE) == first["guard"] + padding
+    assert mapped_frames(machine, "first/pc.ram") == first["pc.ram"]
+    spare = first["spare"][:-REPLACEMENTS]
+    padding = spare * (SIZE // PAGE // len(spare))
+    assert mapped_frames(machine, "first/guard", size=2 * SIZE) == first["guard"] + padding
 
     pool = frames_of(
         (e["start"], e["bytes"]) for e in machine.json("zebram pool --json")["extents"]
     )
-    written = {frame for frame in pool if machine.read(frame, PAGE) != bytes(PAGE)}
-    assert written == {*first["pc.ram"], *first["guard"], *first["spare"]}
+    written = {frame for frame in pool if machine.read(frame, PAGE) not in (bytes(PAGE), TRIPWIRE)}
+    assert written == {*first["pc.ram"], *first["guard"], *spare}
 
 
 def huge_bytes(machine, file, steps="fill"):
@@ -167,7 +172,7 @@ def huge_bytes(machine, file, steps="fill"):
 def test_huge_pages_reach_their_own_frames_and_come_apart_again(machine):
     frames = create(machine, "vm", "--policy fenced")["pc.ram"]
     assert huge_bytes(machine, "vm/pc.ram") == SIZE
-    assert list(map(int, machine.run(user("vm/pc.ram", "fill frames")).stdout.split())) == frames
+    assert mapped_frames(machine, "vm/pc.ram") == frames
     machine.run("zebram domain destroy vm")
 
     switch = "echo {} >/sys/module/zebram/parameters/huge_pages".format
@@ -204,25 +209,23 @@ def test_referenced_frames_keep_their_owner(machine, steps, policy):
 
     kill(job)
     wait_until(lambda: not domains(machine))
-    assert byte_values(machine, every_frame(old)) == {0}
+    assert armed(machine, every_frame(old))
     assert create(machine, "vm", policy) == old
 
 
-def test_killed_users_return_every_frame_zeroed(machine):
+def test_killed_users_return_every_frame_wiped(machine):
     before = machine.json("zebram pool --json")
     regions = create(machine, "vm")
     sizes = {"pc.ram": SIZE, "guard": SIZE + PAGE}
     jobs = [hold(machine, f"vm/{file}", "fill wait", size) for file, size in sizes.items()]
-    machine.flip(regions["surplus"][0])
-    machine.flip(regions["aux.ram"][0])
     for job in jobs:
         kill(job)
     # The control: nothing but the end of the domain clears them.
-    for frames in regions.values():
-        assert byte_values(machine, frames) != {0}
+    for name in ("pc.ram", "guard", "spare"):
+        assert PATTERN in byte_values(machine, regions[name])
 
     machine.run("zebram domain destroy vm")
-    assert byte_values(machine, every_frame(regions)) == {0}
+    assert armed(machine, every_frame(regions))
     assert machine.json("zebram pool --json") == before
 
 
@@ -230,22 +233,88 @@ def test_flips_in_unowned_frames_do_not_reach_the_next_owner(machine):
     regions = create(machine, "vm")
     machine.run("zebram domain destroy vm")
     machine.flip(regions["guard"][0])
-    assert byte_values(machine, regions["guard"]) == {0, 1}
+    assert not armed(machine, regions["guard"])
     assert create(machine, "vm") == regions
     assert byte_values(machine, regions["guard"]) == {0}
 
 
+def test_a_small_domain_is_ready_while_a_large_one_is_zeroed(empty):
+    empty.run(f"zebram pool reserve --map {MAP} --size 480M --save")
+    start = "zebram domain create {} --size {} --policy fenced --aux-size 64K >/dev/null".format
+    script = f"""
+        {start("small", SIZE)} && ({user("small/pc.ram", "fill")}) && zebram domain destroy small
+        {start("large", "192M")} && {start("small", SIZE)} && ({user("small/pc.ram", "count")})
+        zebram domain list --json >/run/states
+        {user("large/pc.ram", "count", 192 * MIB)}
+    """
+    # On one CPU, a real-time process lets the kernel's workers run only while it waits for them.
+    # The first line loads the programs, so that it does not wait for the disk later.
+    empty.put(script.encode(), "/run/order")
+    assert empty.run("chrt --fifo 1 sh -e /run/order").stdout.split() == ["0", "0"]
+    states = {d["name"]: d["filling"] for d in empty.json("cat /run/states")["domains"]}
+    assert states == {"large": True, "small": False}
+
+
+def offline(machine, how, frame):
+    command = f"echo {frame} >/sys/devices/system/memory/{how}_offline_page"
+    return machine.run(command, check=False).status == 0
+
+
+def mapped_frames(machine, file, steps="fill", size=SIZE):
+    return list(map(int, machine.run(user(file, f"{steps} frames", size)).stdout.split()))
+
+
 @PAGE_SIZES
-def test_failed_frame_is_not_used_again(machine, policy):
-    failed = create(machine, "vm", policy)["pc.ram"][5]
-    # The write reports that the kernel could not recover the page, but marks it.
-    machine.run(f"echo {failed} >/sys/devices/system/memory/hard_offline_page", check=False)
-    assert huge_bytes(machine, "vm/pc.ram", "touch") == 0
-    assert machine.run(user("vm/pc.ram", "fill"), check=False).status != 0
+def test_a_lost_page_is_announced_and_stays_lost_until_it_is_discarded(machine, kernel, policy):
+    regions = create(machine, "vm", policy)
+    frames, failed = regions["pc.ram"], regions["pc.ram"][5]
+    job = hold(machine, "vm/pc.ram", "listen fill wait count")
+    assert offline(machine, "hard", failed)
+    assert job.read_line() == "optional 5"
+    # Moving the page now would turn the loss into wrong data.
+    offline(machine, "soft", failed)
+    job.write(b"\n")
+    assert job.read_line() == "required 5"
+    job.wait()
+
+    frames[5] = regions["spare"][-REPLACEMENTS]
+    assert mapped_frames(machine, "vm/pc.ram", "discard fill") == frames
+    last = SIZE // PAGE - 1
+    # Linux 6.1 does not mark an error that a process injects as consumed.
+    kind = "optional" if kernel == "6.1" else "required"
+    assert machine.run(user("vm/pc.ram", "listen fill consume")).stdout == f"{kind} {last}\n"
+
     machine.run("zebram domain destroy vm")
-    assert failed not in every_frame(create(machine, "vm", policy))
-    assert machine.json("zebram pool --json")["pool_bytes"] == POOL - PAGE
+    assert not {failed, frames[last]} & every_frame(create(machine, "vm", policy))
     machine.run(user("vm/pc.ram", "fill"))
+
+
+@PAGE_SIZES
+def test_a_weak_frame_is_replaced_from_the_domains_own_rows(machine, policy):
+    regions = create(machine, "vm", policy)
+    frames, spares = regions["pc.ram"], regions["spare"][-REPLACEMENTS:]
+    job = hold(machine, "vm/pc.ram", "fill pin wait count")
+    assert not offline(machine, "soft", frames[-1])
+    # The second failure is that of the first one's replacement.
+    assert offline(machine, "soft", frames[5])
+    assert offline(machine, "soft", spares[0])
+    job.write(b"\n")
+    assert job.read_line() == str(SIZE)
+    job.wait()
+    frames[5] = spares[1]
+    assert mapped_frames(machine, "vm/pc.ram") == frames
+
+
+def test_failed_padding_is_replaced_and_other_frames_are_left_to_the_kernel(machine):
+    regions = create(machine, "vm")
+    assert offline(machine, "hard", regions["spare"][0])
+    padding = mapped_frames(machine, "vm/guard", size=SIZE + PAGE)[-1]
+    assert padding == regions["spare"][-REPLACEMENTS]
+    assert offline(machine, "hard", regions["surplus"][0])
+
+    # The control: the kernel itself refuses to move a page that is on none of its lists.
+    kernel_text = 16 * MIB
+    assert not offline(machine, "soft", kernel_text)
 
 
 def test_parallel_creations_all_succeed(machine):
