@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * KVM has no interface for choosing its table pages, so we use ftrace to act at the
- * entry of three of its functions, one for each way in which it allocates them. The
- * functions themselves still run, and nothing changes for a process that holds no
- * domain. KVM allocates tables only in its ioctls, so the caller is the VM's process.
+ * entry of three of its functions, one for each way in which it allocates them. Nothing
+ * changes for a process that holds no domain. KVM allocates tables only in its ioctls,
+ * so the caller is the VM's process.
+ *
+ * Ftrace knows functions by name alone, and only the first has a prototype that modules can see.
+ * The second hook therefore reads no argument, and the third checks the one that it reads.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/ftrace.h>
-#include <linux/kvm_host.h>
 #include <linux/sched/signal.h>
+#include <linux/uaccess.h>
 
+#include "compat-kvm.h"
 #include "cover.h"
 #include "hooks.h"
 
@@ -20,6 +24,7 @@
 struct hook {
 	const char *function;
 	void (*act)(struct ztables *tables, struct pt_regs *regs);
+	unsigned long flags; /* for ftrace, besides those of every hook */
 	struct ftrace_ops ops;
 };
 
@@ -28,14 +33,21 @@ struct hook {
  * No CPU will walk that page: a vCPU does not enter its guest with a signal pending,
  * and the kick returns only when every CPU has left the guest that it was running.
  */
-static void stop_vm(const struct ztables *tables)
+static void stop_vm(void)
+{
+	send_sig(SIGKILL, current, 1);
+	kick_all_cpus_sync();
+}
+
+static void stop_over_quota(const struct ztables *tables)
 {
 	if (!fatal_signal_pending(current))
 		pr_err("domain %s has used its quota of %u table pages; stopping %s[%d]\n",
 		       tables->owner, tables->quota, current->comm, task_tgid_nr(current));
-	send_sig(SIGKILL, current, 1);
-	kick_all_cpus_sync();
+	stop_vm();
 }
+
+static_assert(__same_type(kvm_mmu_memory_cache_alloc, void *(struct kvm_mmu_memory_cache *)));
 
 /*
  * Nearly all tables come from a cache that KVM has filled beforehand. We exchange the
@@ -53,7 +65,7 @@ static void exchange_page(struct ztables *tables, struct pt_regs *regs)
 	if (cache->nobjs)
 		page = zebram_tables_take(tables);
 	if (!page) {
-		stop_vm(tables);
+		stop_over_quota(tables);
 		return;
 	}
 	top = &cache->objects[cache->nobjs - 1];
@@ -62,14 +74,30 @@ static void exchange_page(struct ztables *tables, struct pt_regs *regs)
 	*top = page;
 }
 
+static long split_nothing(void)
+{
+	return 0;
+}
+
 /*
  * When a migration starts, KVM splits huge pages ahead of time, with tables straight
- * from the page allocator. We give it an empty range. It then splits each page when
+ * from the page allocator. We skip that function. KVM then splits each page when
  * the guest first writes to it, as it does with eager_page_split=N.
  */
 static void skip_eager_split(struct ztables *tables, struct pt_regs *regs)
 {
-	regs->cx = 0; /* the fourth argument, which is the end of the range */
+	instruction_pointer_set(regs, (unsigned long)split_nothing);
+}
+
+/* @vcpu may point anywhere. */
+static bool is_callers_vcpu(const struct kvm_vcpu *vcpu)
+{
+	struct mm_struct *mm;
+	struct kvm *kvm;
+
+	if (get_kernel_nofault(kvm, &vcpu->kvm) || get_kernel_nofault(mm, &kvm->mm))
+		return false;
+	return mm == current->mm;
 }
 
 /*
@@ -79,19 +107,27 @@ static void skip_eager_split(struct ztables *tables, struct pt_regs *regs)
 static void supply_special_roots(struct ztables *tables, struct pt_regs *regs)
 {
 	struct kvm_vcpu *vcpu = (void *)regs_get_kernel_argument(regs, 0);
-	struct kvm_mmu *mmu = vcpu->arch.mmu;
+	struct kvm_mmu *mmu;
 	u64 *roots[3];
 
+	if (!is_callers_vcpu(vcpu)) {
+		pr_err_ratelimited(
+			"kvm_mmu_load() has changed its arguments, so the table pages of domain %s cannot be protected; stopping it\n",
+			tables->owner);
+		stop_vm();
+		return;
+	}
+	mmu = vcpu->arch.mmu;
 	if (mmu->root_role.direct || mmu->pae_root)
 		return;
-	if (mmu->cpu_role.base.level >= FOUR_LEVELS || mmu->root_role.level < FOUR_LEVELS)
+	if (guest_levels(mmu) >= FOUR_LEVELS || mmu->root_role.level < FOUR_LEVELS)
 		return;
 	for (int i = 0; i < ARRAY_SIZE(roots); i++) {
 		roots[i] = zebram_tables_take(tables);
 		if (!roots[i]) {
 			while (i--)
 				free_page((unsigned long)roots[i]);
-			stop_vm(tables);
+			stop_over_quota(tables);
 			return;
 		}
 		clear_page(roots[i]);
@@ -103,7 +139,7 @@ static void supply_special_roots(struct ztables *tables, struct pt_regs *regs)
 
 static struct hook hooks[] = {
 	{ "kvm_mmu_memory_cache_alloc", exchange_page },
-	{ "kvm_tdp_mmu_try_split_huge_pages", skip_eager_split },
+	{ "kvm_tdp_mmu_try_split_huge_pages", skip_eager_split, FTRACE_OPS_FL_IPMODIFY },
 	{ "kvm_mmu_load", supply_special_roots },
 };
 
@@ -129,7 +165,7 @@ static int attach(struct hook *hook)
 
 	hook->ops.func = dispatch;
 	/* A permanent hook cannot be switched off with kernel.ftrace_enabled. */
-	hook->ops.flags = FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_PERMANENT;
+	hook->ops.flags = FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_PERMANENT | hook->flags;
 	err = ftrace_set_filter(&hook->ops, (unsigned char *)hook->function, strlen(hook->function),
 				true);
 	if (!err)

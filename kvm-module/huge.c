@@ -8,11 +8,19 @@
  * The pool's frames are always small. A folio is large only while one domain owns
  * all of it, so its single reference count speaks for that domain alone.
  */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include <linux/moduleparam.h>
 #include <linux/poison.h>
 
-#include "compat.h"
+#include "compat-folio.h"
 #include "huge.h"
+
+/* The self-test's folio. It has every kind of tail page, and is small enough always to be had. */
+#define SAMPLE_ORDER PAGE_ALLOC_COSTLY_ORDER
+#define SAMPLE_PAGES (1U << SAMPLE_ORDER)
+
+static bool layout_known __ro_after_init;
 
 static bool huge_pages = true;
 module_param(huge_pages, bool, 0644);
@@ -20,7 +28,7 @@ MODULE_PARM_DESC(huge_pages, "Map the RAM of new fenced domains with 2 MiB pages
 
 bool zebram_huge_enabled(void)
 {
-	return HAVE_FOLIO_LAYOUT && READ_ONCE(huge_pages);
+	return layout_known && READ_ONCE(huge_pages);
 }
 
 static void unfreeze(struct page *head, unsigned long count)
@@ -44,7 +52,31 @@ static bool freeze(struct page *head)
 /* Flags change atomically here, because a memory failure may mark any frame at any time. */
 static void clear_second_flags(struct page *head)
 {
-	set_mask_bits(&head[1].flags, PAGE_FLAGS_SECOND, 0);
+	set_mask_bits(page_flags_word(head + 1), PAGE_FLAGS_SECOND, 0);
+}
+
+static void join_frozen(struct page *head, unsigned int order)
+{
+	for (unsigned long i = 1; i < BIT(order); i++) {
+		head[i].mapping = TAIL_MAPPING;
+		set_page_private(head + i, 0);
+		set_compound_head(head + i, head, order);
+	}
+	clear_second_flags(head);
+	init_large_folio(page_folio(head), order);
+	set_bit(PG_head, page_flags_word(head));
+}
+
+static void split_frozen(struct page *head, unsigned int order)
+{
+	clear_bit(PG_head, page_flags_word(head));
+	clear_second_flags(head);
+	forget_large_folio(page_folio(head));
+	for (unsigned long i = 1; i < BIT(order); i++) {
+		head[i].mapping = NULL;
+		set_page_private(head + i, 0);
+		clear_compound_head(head + i);
+	}
 }
 
 void zebram_huge_join(unsigned long pfn)
@@ -53,14 +85,7 @@ void zebram_huge_join(unsigned long pfn)
 
 	if (!freeze(head))
 		return;
-	for (unsigned long i = 1; i < ZEBRAM_HUGE_PAGES; i++) {
-		head[i].mapping = TAIL_MAPPING;
-		set_page_private(head + i, 0);
-		set_compound_head(head + i, head);
-	}
-	clear_second_flags(head);
-	init_large_folio(page_folio(head), ZEBRAM_HUGE_ORDER);
-	set_bit(PG_head, &head->flags);
+	join_frozen(head, ZEBRAM_HUGE_ORDER);
 	unfreeze(head, 1);
 }
 
@@ -70,12 +95,7 @@ bool zebram_huge_split(struct folio *folio)
 
 	if (!folio_ref_freeze(folio, 1))
 		return false;
-	clear_bit(PG_head, &head->flags);
-	clear_second_flags(head);
-	for (unsigned long i = 1; i < ZEBRAM_HUGE_PAGES; i++) {
-		head[i].mapping = NULL;
-		clear_compound_head(head + i);
-	}
+	split_frozen(head, ZEBRAM_HUGE_ORDER);
 	unfreeze(head, ZEBRAM_HUGE_PAGES);
 	return true;
 }
@@ -87,5 +107,82 @@ void zebram_huge_check_poison(struct folio *folio)
 
 	for (unsigned long i = 0; i < ZEBRAM_HUGE_PAGES; i++)
 		if (PageHWPoison(head + i))
-			SetPageHasHWPoisoned(head);
+			folio_set_has_hwpoisoned(folio);
+}
+
+/* Whatever we write into a folio, the kernel must have written the same. */
+static bool __init rejoins_unchanged(struct page *head, const struct page *original)
+{
+	split_frozen(head, SAMPLE_ORDER);
+	join_frozen(head, SAMPLE_ORDER);
+	return !memcmp(head, original, SAMPLE_PAGES * sizeof(*head));
+}
+
+/*
+ * A split must leave no trace of the folio, so every page must look like the first. A free page may
+ * hold anything in its list and its index. Clearing those also keeps the next test from passing on
+ * values that the kernel left there.
+ */
+static bool __init splits_cleanly(struct page *head)
+{
+	const size_t compared = sizeof(*head) - offsetof(struct page, lru);
+
+	split_frozen(head, SAMPLE_ORDER);
+	for (unsigned int i = 0; i < SAMPLE_PAGES; i++) {
+		struct page *page = head + i;
+
+		if (PageCompound(page))
+			return false;
+		memset(&page->lru, 0, sizeof(page->lru));
+		page_folio(page)->index = 0;
+		if (memcmp((void *)(page + 1) - compared, (void *)(head + 1) - compared, compared))
+			return false;
+	}
+	return true;
+}
+
+/* We must write all that the kernel reads. */
+static bool __init joins_completely(struct page *head)
+{
+	struct folio *folio = page_folio(head);
+
+	join_frozen(head, SAMPLE_ORDER);
+	return page_folio(head + SAMPLE_PAGES - 1) == folio && folio_order(folio) == SAMPLE_ORDER &&
+	       folio_nr_pages(folio) == SAMPLE_PAGES && !folio_mapped(folio) &&
+	       !folio_entire_mapcount(folio) && !folio_maybe_dma_pinned(folio);
+}
+
+/* The sample is frozen throughout and put back as it was, so a failure does no harm. */
+static bool __init self_test(struct page *head)
+{
+	struct page original[SAMPLE_PAGES];
+	bool passed;
+
+	while (!page_ref_freeze(head, 1))
+		cond_resched();
+	memcpy(original, head, sizeof(original));
+	passed =
+		rejoins_unchanged(head, original) && splits_cleanly(head) && joins_completely(head);
+	memcpy(head, original, sizeof(original));
+	page_ref_unfreeze(head, 1);
+	return passed;
+}
+
+void __init zebram_huge_init(void)
+{
+	struct page *sample;
+
+	if (!IS_ENABLED(CONFIG_TRANSPARENT_HUGEPAGE)) {
+		pr_warn("no huge pages: this kernel lacks CONFIG_TRANSPARENT_HUGEPAGE\n");
+		return;
+	}
+	sample = alloc_pages(GFP_KERNEL | __GFP_COMP, SAMPLE_ORDER);
+	if (!sample) {
+		pr_warn("no huge pages: there is no memory to test them; load the module again\n");
+		return;
+	}
+	layout_known = self_test(sample);
+	put_page(sample);
+	if (!layout_known)
+		pr_warn("no huge pages: this kernel lays out its folios in an unknown way\n");
 }

@@ -8,7 +8,10 @@
 #define ZEBRAM_HUGE_ORDER (PMD_SHIFT - PAGE_SHIFT)
 #define ZEBRAM_HUGE_PAGES (1UL << ZEBRAM_HUGE_ORDER)
 
-/* False on a kernel whose folios we do not know, or if the administrator has said no. */
+/* Tests whether the folios that we make are like the kernel's own, and logs it if not. */
+void zebram_huge_init(void);
+
+/* False if that test has failed, or if the administrator has said no. */
 bool zebram_huge_enabled(void);
 
 /* Joins the aligned frames from @pfn on. If one of them is referenced, they stay small. */

@@ -5,6 +5,7 @@
 #include "domain.h"
 #include "failure.h"
 #include "hooks.h"
+#include "huge.h"
 #include "parallel.h"
 #include "pool.h"
 #include "super.h"
@@ -15,6 +16,7 @@ static int __init zebram_init(void)
 
 	if (err)
 		return err;
+	zebram_huge_init();
 	err = zebram_parallel_init();
 	if (err)
 		goto exit_regions;

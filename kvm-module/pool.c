@@ -13,6 +13,7 @@
 #include <linux/string.h>
 #include <linux/uaccess.h>
 
+#include "compat-contig.h"
 #include "pool.h"
 #include "words.h"
 
@@ -139,8 +140,7 @@ static bool block_will_do(unsigned long first, unsigned long last, int node)
 
 static bool claim_block(unsigned long first, unsigned long last, int node)
 {
-	if (!block_will_do(first, last, node) ||
-	    alloc_contig_range(first, last + 1, MIGRATE_MOVABLE, GFP_KERNEL | __GFP_NOWARN))
+	if (!block_will_do(first, last, node) || claim_frames(first, last + 1))
 		return false;
 	add_run(first, last);
 	/* This also wipes what the host had left here, which flips in a fence row would betray. */

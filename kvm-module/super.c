@@ -66,7 +66,7 @@ static int zebram_statfs(struct dentry *dentry, struct kstatfs *fs)
 
 static const struct super_operations super_operations = {
 	.statfs = zebram_statfs,
-	.drop_inode = generic_delete_inode,
+	.drop_inode = inode_just_drop,
 	.show_options = show_options,
 };
 
@@ -107,7 +107,8 @@ static int add_name(struct super_block *sb, const char *name, struct inode *inod
 		iput(inode);
 		return -ENOMEM;
 	}
-	d_add(dentry, inode);
+	d_make_persistent(dentry, inode);
+	dput(dentry);
 	return 0;
 }
 
@@ -225,7 +226,7 @@ static void kill_super(struct super_block *sb)
 {
 	struct zdomain *domain = sb->s_fs_info;
 
-	kill_litter_super(sb);
+	kill_super_and_names(sb);
 	if (domain)
 		zebram_domain_put(domain);
 }

@@ -11,7 +11,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import apt
+from . import apt, debug_kernel
 from .cache import cached
 from .toolchain import compiler_path, unpack_toolchain
 from .tools import LabError, call, find_program
@@ -19,6 +19,7 @@ from .tools import LabError, call, find_program
 # The name of the latest series that Debian offers to the users of its stable release.
 NEWEST = "newest"
 _STABLE = "trixie"
+DEBUG = f"{debug_kernel.SERIES}-debug"
 
 _OWN_SERIES = ("6.1", "6.12") if apt.suite() == "bookworm" else ("6.12",)
 ALL_KERNELS = (*_OWN_SERIES, NEWEST)
@@ -97,6 +98,8 @@ def stock_kernel(series: str, bootable: bool = True) -> Kernel:
     A series can name a flavour, as in "6.12-cloud". One that is not bootable is only good
     for building modules, and is fetched much sooner.
     """
+    if series == DEBUG:
+        return _debug_kernel()
     version, dash, flavour = map(re.escape, series.partition("-"))
     backported = version == NEWEST
     pattern = rf"linux-image-{'[0-9]+' if backported else version}\.\S*\d{dash}{flavour}-amd64"
@@ -119,6 +122,17 @@ def stock_kernel(series: str, bootable: bool = True) -> Kernel:
     name = f"{'linux' if bootable else 'headers'}-{series}"
     recipe = (apt.suite(), series, _MODULES, _LAYOUT)
     return Kernel(series, cached(name, recipe, build, f"fetching Linux {series}"))
+
+
+def _debug_kernel() -> Kernel:
+    def build(folder: Path) -> None:
+        (folder / "release").write_text(debug_kernel.compile_kernel(folder))
+        kernel = Kernel(DEBUG, folder)
+        (kernel.modules / "build").unlink()
+        _pack_modules(kernel)
+
+    recipe = (apt.suite(), debug_kernel.CONFIG.read_text(), _LAYOUT)
+    return Kernel(DEBUG, cached(f"linux-{DEBUG}", recipe, build, f"compiling Linux {DEBUG}"))
 
 
 def _unpack_headers(archive: apt.Archive, kernel: Kernel) -> None:

@@ -10,6 +10,10 @@ from contextlib import ExitStack
 import pytest
 
 from zebram_lab import KERNELS, Guest, Host, HostOptions, Machine, Options
+from zebram_lab.debug_kernel import check_for_leaks
+from zebram_lab.kernel import DEBUG
+
+collect_ignore = [] if DEBUG in KERNELS else ["test_debug_kernel.py"]
 
 
 def kernel_of(item):
@@ -48,8 +52,16 @@ class Bench:
             self.machine.stop()
         self.machine = None
 
+    def retire(self):
+        """Like clear(), for a machine that is in good order."""
+        try:
+            if self.machine and self.machine.running and self.machine.options.kernel == DEBUG:
+                check_for_leaks(self.machine)
+        finally:
+            self.clear()
+
     def start(self, machine):
-        self.clear()
+        self.retire()
         self.machine = machine.__enter__()
         return machine
 
@@ -58,7 +70,7 @@ class Bench:
 def bench():
     bench = Bench()
     yield bench
-    bench.clear()
+    bench.retire()
 
 
 @pytest.fixture(autouse=True)
