@@ -32,10 +32,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CapacityOptions, capacity_options_clear)
 				"Their guard rows (default 1)", "N"),                              \
 		CAPACITY_OPTION("fence-rows", &(given)->fence_rows,                                \
 				"Their fence rows (default 8)", "N"),                              \
-		CAPACITY_OPTION(                                                                   \
-			"aux-size", &(given)->aux_size,                                            \
-			"Their firmware and video RAM (default 64M; 32M below 512M of RAM)",       \
-			"SIZE"),                                                                   \
+		CAPACITY_OPTION("aux-size", &(given)->aux_size,                                    \
+				"Their firmware and video RAM (default 64M)", "SIZE"),             \
 		CAPACITY_OPTION("node", &(given)->node, "Their NUMA node (default: any)", "N")
 
 /* Whether any option but the size is given. */

@@ -89,6 +89,8 @@ pid_t fork_from_hook(GError **error);
 /* guard.c: the guard device or NULL, and the guard memory that the guest may use in it. */
 xmlNode *guard_device(const struct vm *vm);
 uint64_t guard_bytes(const struct vm *vm);
+/* How much guard memory @settings ask for on this host, in percent of the VM's RAM. */
+unsigned int guard_percent(const struct vm_settings *settings);
 /* The size of the device's BAR, which includes padding. */
 uint64_t guard_device_bytes(const struct vm *vm);
 /* Why a VM that is being hardened had better get no guard device, or NULL. */

@@ -39,12 +39,22 @@ static void choose_swap(struct vm *vm, const struct vm *old, const struct choice
 			obstacle));
 }
 
+/* A VM that has swap keeps its size, because it may have been saved with pages there. */
+static void choose_swap_size(struct vm *vm, const struct vm *old, const struct choices *choices)
+{
+	if (vm->settings.swap == VM_SWAP_NONE)
+		vm->settings.swap_size = 0;
+	else if (old->settings.swap == VM_SWAP_NONE && !choices_have(choices, "swap-size"))
+		vm->settings.swap_size = VM_SWAP_SIZE_PORTABLE;
+}
+
 static bool rebuild(struct vm *vm, const struct vm *old, const struct choices *choices,
 		    GPtrArray *notes, GError **error)
 {
 	if (!vm_undo(vm, error) || !rules_admit(vm, error))
 		return false;
 	choose_swap(vm, old, choices, notes);
+	choose_swap_size(vm, old, choices);
 	vm_add_metadata(vm);
 	rules_rewrite(vm, notes);
 	return features_add(vm, old, error);

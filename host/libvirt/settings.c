@@ -34,6 +34,11 @@ static bool has_stock_qemu(const struct vm_settings *settings)
 	return has_rows(settings) && !settings->patched_qemu;
 }
 
+static bool has_swap(const struct vm_settings *settings)
+{
+	return settings->swap != VM_SWAP_NONE;
+}
+
 static bool is_throttled(const struct vm_settings *settings)
 {
 	return settings->throttle;
@@ -44,6 +49,7 @@ static bool is_throttled(const struct vm_settings *settings)
 #define IF_ROWS .applies = has_rows, .needs = "--policy zebra or fenced"
 #define IF_STOCK_QEMU                                                                              \
 	.applies = has_stock_qemu, .needs = "--policy zebra or fenced, without --strict"
+#define IF_SWAP .applies = has_swap, .needs = "--swap guest or host"
 #define IF_THROTTLED .applies = is_throttled, .needs = "--throttle"
 
 /* Parentheses would keep the strings from being joined. */

@@ -18,6 +18,12 @@ enum vm_swap {
 	VM_SWAP_HOST,
 };
 
+enum vm_swap_size {
+	VM_SWAP_SIZE_RAM,
+	VM_SWAP_SIZE_PORTABLE,
+	VM_SWAP_SIZE_ALL,
+};
+
 /* A setting that does not apply under the policy is 0. */
 struct vm_settings {
 #define FLAG(field, ...) unsigned int field;

@@ -33,11 +33,10 @@ struct vm_shape capacity_default_shape(enum layout_policy policy)
 	};
 }
 
+/* A small VM gets only what its devices need. We do not know those, and must not promise too much. */
 uint64_t capacity_aux_bytes(const struct vm_shape *shape)
 {
-	if (shape->aux_bytes)
-		return shape->aux_bytes;
-	return domain_aux_bytes(shape->ram_bytes, DOMAIN_DEFAULT_AUX_BYTES);
+	return shape->aux_bytes ?: DOMAIN_ORDINARY_AUX_BYTES;
 }
 
 static const struct domain *imagine_start(struct snapshot *snapshot, const struct config *config,
@@ -59,7 +58,8 @@ static const struct domain *imagine_start(struct snapshot *snapshot, const struc
 	g_auto(Start) start = { 0 };
 
 	if (shape->policy == LAYOUT_ZEBRA && !shape->no_swap)
-		request.guard_bytes = shape->ram_bytes;
+		request.guard_bytes = domain_swap_bytes(shape->ram_bytes,
+							domain_portable_percent(shape->guard_rows));
 	if (!domain_check_request(&request, error))
 		return NULL;
 	return start_plan(&start, &request, snapshot, config, error);
@@ -130,14 +130,15 @@ static uint64_t sample_rows(const struct map *map, unsigned int guard_rows)
 
 uint64_t capacity_striped_bytes(uint64_t safe_bytes, unsigned int guard_rows)
 {
-	g_autoptr(Config) config = NULL;
+	g_autoptr(Config) config = config_load(NULL, NULL);
 	g_autofree struct map *usual = NULL;
 	uint64_t rows = 0;
 
+	if (config)
+		guard_rows = map_guard_rows(config->map, guard_rows);
 	/* No view disturbs the alternation of even and odd rows. */
 	if (guard_rows == 1)
 		return 2 * safe_bytes;
-	config = config_load(NULL, NULL);
 	if (config)
 		rows = sample_rows(config->map, guard_rows);
 	if (!rows)

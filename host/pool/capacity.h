@@ -12,7 +12,7 @@ struct vm_shape {
 	enum layout_policy policy;
 	unsigned int guard_rows;
 	unsigned int fence_rows;
-	bool no_swap; /* otherwise a zebra VM can swap as much as it has RAM */
+	bool no_swap; /* otherwise a zebra VM has the portable size of swap */
 	int node;     /* or ZEBRAM_ANY_NODE */
 };
 

@@ -13,7 +13,6 @@
 #define MIN_GUARD_FILE_BYTES (2 * GIB)
 
 #define ORDINARY_RAM_BYTES (512 * MIB)
-#define ORDINARY_AUX_BYTES (64 * MIB)
 
 uint64_t domain_guard_file_bytes(uint64_t guard_bytes)
 {
@@ -22,6 +21,16 @@ uint64_t domain_guard_file_bytes(uint64_t guard_bytes)
 	while (bytes < guard_bytes && bytes < ZEBRAM_MAX_FILE_BYTES)
 		bytes *= 2;
 	return bytes;
+}
+
+unsigned int domain_portable_percent(unsigned int guard_rows)
+{
+	return MIN(100 * guard_rows, DOMAIN_MAX_SWAP_PERCENT);
+}
+
+uint64_t domain_swap_bytes(uint64_t ram_bytes, unsigned int percent)
+{
+	return ram_bytes + ram_bytes / MIB * (percent - 100) / 100 * MIB;
 }
 
 uint64_t domain_padding_bytes(const struct domain_request *request)
@@ -48,7 +57,7 @@ uint64_t domain_aux_bytes(uint64_t ram_bytes, uint64_t needed_bytes)
 {
 	if (ram_bytes < ORDINARY_RAM_BYTES)
 		return needed_bytes;
-	return MAX(needed_bytes, ORDINARY_AUX_BYTES);
+	return MAX(needed_bytes, DOMAIN_ORDINARY_AUX_BYTES);
 }
 
 uint64_t domain_request_ram_bytes(const struct domain_request *request)

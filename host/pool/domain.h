@@ -80,6 +80,8 @@ void domain_request_add(struct domain_request *request, const char *name, uint64
 
 /* Enough for QEMU's default devices with UEFI firmware, and for some hot-plugged ROMs. */
 #define DOMAIN_DEFAULT_AUX_BYTES (32 * MIB)
+/* Enough for what libvirt makes of a VM with one video device other than QXL. */
+#define DOMAIN_ORDINARY_AUX_BYTES (64 * MIB)
 
 /* The size of ZEBRAM_AUX_FILE for a VM with @ram_bytes, whose devices need @needed_bytes. */
 uint64_t domain_aux_bytes(uint64_t ram_bytes, uint64_t needed_bytes);
@@ -89,6 +91,18 @@ uint64_t domain_request_ram_bytes(const struct domain_request *request);
 
 /* The sum of the safe files. */
 uint64_t domain_request_bytes(const struct domain_request *request);
+
+/*
+ * The most guard memory that a VM is offered, in percent of its RAM. Whoever swaps to it needs
+ * 1.3% of its size in safe rows, so more would take too much of a guest's RAM.
+ */
+#define DOMAIN_MAX_SWAP_PERCENT 800
+
+/* The guard memory that stripes have on every map, in percent of their safe memory. */
+unsigned int domain_portable_percent(unsigned int guard_rows);
+
+/* @percent of @ram_bytes. What exceeds @ram_bytes is rounded down to MiB. */
+uint64_t domain_swap_bytes(uint64_t ram_bytes, unsigned int percent);
 
 /* The size of the BAR for @guard_bytes: a power of two that firmware puts above 4 GiB. */
 uint64_t domain_guard_file_bytes(uint64_t guard_bytes);

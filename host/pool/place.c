@@ -183,11 +183,19 @@ static void huge_runs_first(struct extent_list *list)
 	*list = runs;
 }
 
-/* The auxiliary file and the tables are used in small pieces, which huge pages would not help. */
-static bool wants_huge(const struct domain_request *request, const struct domain_file *file)
+/* Files other than guest RAM are used in small pieces, which huge pages would not help. */
+static bool wants_huge(const struct domain_file *file)
 {
-	return request->policy == LAYOUT_FENCED && !(file->bytes % ZEBRAM_HUGE_BYTES) &&
-	       !(file->role & (ZEBRAM_REGION_AUX | ZEBRAM_REGION_TABLES));
+	return file->role == ZEBRAM_REGION_GUEST && !(file->bytes % ZEBRAM_HUGE_BYTES);
+}
+
+/* Whole huge pages come first in a supply, so the next extent tells whether any is left. */
+static bool has_huge_page(const struct supply *supply)
+{
+	const struct extent *next = &supply->list->at[supply->next];
+
+	return !((next->start + supply->offset) % ZEBRAM_HUGE_BYTES) &&
+	       next->bytes - supply->offset >= ZEBRAM_HUGE_BYTES;
 }
 
 static void cut_files(struct placement *placement, const struct domain_request *request,
@@ -195,15 +203,19 @@ static void cut_files(struct placement *placement, const struct domain_request *
 {
 	for (size_t i = 0; i < request->nr_files; i++) {
 		const struct domain_file *file = &request->files[i];
-		const struct zebram_region region = {
+		struct supply *supply = &supplies[share_of(shares, file->node)];
+		struct zebram_region region = {
 			.file_bytes = file->role == ZEBRAM_REGION_TABLES ? 0 : file->bytes,
 			.kind = ZEBRAM_KIND_SAFE,
-			.flags = file->role | (huge ? ZEBRAM_REGION_HUGE : 0),
+			.flags = file->role,
 		};
 
-		if (wants_huge(request, file) == huge)
-			cut(placement, region, file->name, &supplies[share_of(shares, file->node)],
-			    file->bytes);
+		if (wants_huge(file) != huge)
+			continue;
+		/* QEMU treats such a file as hugetlbfs, which is not worth it for no gain. */
+		if (huge && has_huge_page(supply))
+			region.flags |= ZEBRAM_REGION_HUGE;
+		cut(placement, region, file->name, supply, file->bytes);
 	}
 }
 
@@ -214,7 +226,7 @@ static void cut_safe(struct placement *placement, const struct domain_request *r
 	const struct zebram_region spare = { .kind = ZEBRAM_KIND_SAFE };
 
 	for (size_t i = 0; i < DOMAIN_MAX_FILES; i++) {
-		if (i < shares->count && request->policy == LAYOUT_FENCED)
+		if (i < shares->count)
 			huge_runs_first(&shares->plans[i].safe);
 		supplies[i].list = &shares->plans[i].safe;
 	}

@@ -53,16 +53,27 @@ void snapshot_free(struct snapshot *snapshot)
 	g_free(snapshot);
 }
 
+GArray *snapshot_exchange_pool(struct snapshot *snapshot, GArray *pool)
+{
+	uint64_t owned_bytes = snapshot->pool_bytes - snapshot->unowned_bytes;
+	GArray *former = snapshot->pool;
+
+	forget_layout(snapshot);
+	snapshot->pool = pool;
+	snapshot->pool_bytes = 0;
+	for (unsigned int i = 0; i < pool->len; i++)
+		snapshot->pool_bytes += g_array_index(pool, struct zebram_pool_extent, i).bytes;
+	snapshot->unowned_bytes = snapshot->pool_bytes - owned_bytes;
+	return former;
+}
+
 struct snapshot *snapshot_new(const GArray *pool)
 {
 	struct snapshot *snapshot = g_new0(struct snapshot, 1);
 
-	snapshot->pool = g_array_copy((GArray *)pool);
+	snapshot_exchange_pool(snapshot, g_array_copy((GArray *)pool));
 	snapshot->domains = g_ptr_array_new_with_free_func(domain_free);
 	snapshot->stores = g_ptr_array_new_with_free_func(domain_free);
-	for (unsigned int i = 0; i < pool->len; i++)
-		snapshot->pool_bytes += g_array_index(pool, struct zebram_pool_extent, i).bytes;
-	snapshot->unowned_bytes = snapshot->pool_bytes;
 	return snapshot;
 }
 

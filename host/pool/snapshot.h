@@ -66,6 +66,9 @@ struct domain *snapshot_add(struct snapshot *snapshot, const struct zebram_domai
 /* Frees a VM's @domain, and its store if no other uses that, as the module would. */
 void snapshot_remove(struct snapshot *snapshot, const struct domain *domain);
 
+/* Gives @snapshot another @pool, which must hold its domains, and returns the one that it had. */
+GArray *snapshot_exchange_pool(struct snapshot *snapshot, GArray *pool);
+
 /* An id that no domain or store of @snapshot has. */
 uint64_t snapshot_unused_id(const struct snapshot *snapshot);
 

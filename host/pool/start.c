@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
 
+#include "pool/growth.h"
 #include "pool/start.h"
+
+/* The size that is suggested for a larger pool is a round one. */
+#define LARGE_POOL_BYTES (32 * GIB)
+#define SMALL_POOL_UNIT (32 * MIB)
 
 void start_clear(struct start *start)
 {
@@ -102,9 +107,59 @@ static const struct domain *plan(struct start *start, const struct domain_reques
 	return NULL;
 }
 
-/* This comes after the plan has been taken back, so that "free" is what 'zebram pool' shows. */
-static void add_remedy(GError *cause, struct snapshot *snapshot, const struct config *config)
+/* @pool takes the place of that of @snapshot for the time of the call. */
+static bool would_fit(const struct domain_request *request, struct snapshot *snapshot,
+		      const struct config *config, GArray *pool)
 {
+	GArray *real = snapshot_exchange_pool(snapshot, pool);
+	struct domain_request estimate = *request;
+	g_auto(Start) start = { 0 };
+	const struct domain *domain;
+
+	estimate.estimate = true;
+	domain = plan(&start, &estimate, snapshot, config, NULL);
+	if (domain)
+		snapshot_remove(snapshot, domain);
+	snapshot_exchange_pool(snapshot, real);
+	return domain;
+}
+
+/*
+ * A size of the pool at which @request would fit, or 0 if the map has too few rows. Each try
+ * costs a plan while other starts wait, so each adds half as much again as the last.
+ */
+static uint64_t sufficient_bytes(const struct domain_request *request, struct snapshot *snapshot,
+				 const struct config *config)
+{
+	uint64_t unit = snapshot->pool_bytes < LARGE_POOL_BYTES ? SMALL_POOL_UNIT : GIB;
+	uint64_t more = domain_request_bytes(request) / 8;
+
+	for (;; more += more / 2) {
+		uint64_t bytes = ((snapshot->pool_bytes + more) / unit + 1) * unit;
+		g_autoptr(GArray) pool = growth_imagine(snapshot, config->map, bytes);
+
+		if (!pool)
+			return 0;
+		if (would_fit(request, snapshot, config, pool))
+			return bytes;
+		more = bytes - snapshot->pool_bytes;
+	}
+}
+
+static char *size_argument(uint64_t bytes)
+{
+	if (!bytes)
+		return g_strdup("SIZE");
+	if (bytes % GIB)
+		return g_strdup_printf("%juM", (uintmax_t)(bytes / MIB));
+	return g_strdup_printf("%juG", (uintmax_t)(bytes / GIB));
+}
+
+/* This comes after the plan has been taken back, so that "free" is what 'zebram pool' shows. */
+static void add_remedy(GError *cause, const struct domain_request *request,
+		       struct snapshot *snapshot, const struct config *config)
+{
+	g_autofree char *size = size_argument(sufficient_bytes(request, snapshot, config));
 	g_autofree char *pool = snapshot_describe_pool(snapshot, config);
 	g_autofree char *message = cause->message;
 	const char *dying = "";
@@ -113,8 +168,8 @@ static void add_remedy(GError *cause, struct snapshot *snapshot, const struct co
 		if (((const struct domain *)snapshot->domains->pdata[i])->dying)
 			dying = ", end what holds the dying domains in 'zebram domain list'";
 	cause->message = g_strdup_printf(
-		"%s (the whole pool has %s); stop a VM%s, or grow the pool with 'zebram pool reserve --size SIZE --save'",
-		message, pool, dying);
+		"%s (the whole pool has %s); stop a VM%s, or grow the pool with 'zebram pool reserve --size %s --save'",
+		message, pool, dying, size);
 }
 
 const struct domain *start_plan(struct start *start, const struct domain_request *request,
@@ -128,7 +183,7 @@ const struct domain *start_plan(struct start *start, const struct domain_request
 	if (domain)
 		return domain;
 	if (cause->domain == PLACE_NO_ROOM && !request->estimate)
-		add_remedy(cause, snapshot, config);
+		add_remedy(cause, &raised, snapshot, config);
 	g_propagate_error(error, cause);
 	return NULL;
 }

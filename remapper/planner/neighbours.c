@@ -175,6 +175,33 @@ unsigned int neighbours_next_tiles(const struct neighbours *neighbours, const st
 	return count;
 }
 
+unsigned int neighbours_following(const struct neighbours *neighbours, uint32_t row,
+				  unsigned int distance, uint32_t *rows)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < neighbours->count; i++) {
+		struct cursor cursor = cursor_at(&neighbours->views[i], row);
+
+		for (unsigned int step = 0; step < distance && cursor_move(&cursor, UP); step++)
+			rows[count++] = cursor.row;
+	}
+	return count;
+}
+
+/* Views are affine, so the position of a tile's first row decides those of the others. */
+bool neighbours_tiles_alike(const struct neighbours *neighbours, uint32_t a, uint32_t b)
+{
+	for (unsigned int i = 0; i < neighbours->count; i++) {
+		struct cursor first = cursor_at(&neighbours->views[i], a * TILE_ROWS);
+		struct cursor second = cursor_at(&neighbours->views[i], b * TILE_ROWS);
+
+		if ((first.position ^ second.position) % TILE_ROWS)
+			return false;
+	}
+	return true;
+}
+
 bool neighbours_follow_in(const struct neighbours *neighbours, uint32_t row, unsigned int distance,
 			  const struct rowset *set)
 {

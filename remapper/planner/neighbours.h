@@ -25,6 +25,16 @@ void neighbours_fence_off(const struct neighbours *neighbours, const struct rows
 unsigned int neighbours_next_tiles(const struct neighbours *neighbours, const struct rowset *set,
 				   uint32_t tile, uint32_t next[VIEW_MAX_VIEWS]);
 
+/*
+ * Fills @rows with the @distance rows that follow @row in each view, and returns how many entries
+ * that makes. They may repeat.
+ */
+unsigned int neighbours_following(const struct neighbours *neighbours, uint32_t row,
+				  unsigned int distance, uint32_t *rows);
+
+/* Whether every view orders the rows of tile @a as it does those of tile @b. */
+bool neighbours_tiles_alike(const struct neighbours *neighbours, uint32_t a, uint32_t b);
+
 /* Whether, in every view, @set has the @distance rows that follow @row. */
 bool neighbours_follow_in(const struct neighbours *neighbours, uint32_t row, unsigned int distance,
 			  const struct rowset *set);

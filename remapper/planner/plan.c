@@ -86,7 +86,7 @@ static int choose_fenced(struct planner *planner, const struct plan_request *req
 
 	rowset_clear(&planner->guard);
 	if (region_choose(&planner->safe, &planner->open, planner->space.neighbours, rows,
-			  run_rows(map)))
+			  run_rows(map), map_fence(map, request->fence_rows)))
 		return -ENOMEM;
 	*fits = rowset_count(&planner->safe) * map_row_bytes(map);
 	return *fits < request->safe_bytes ? -ENOSPC : 0;

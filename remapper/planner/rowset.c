@@ -9,13 +9,21 @@
 	for (uint32_t word = (set)->first_tile * TILE_WORDS;                                       \
 	     (word) < (set)->end_tile * TILE_WORDS; (word)++)
 
-int rowset_init(struct rowset *set, const struct map *map)
+static int init_tiles(struct rowset *set, uint32_t tiles)
 {
-	uint32_t tiles = DIV_ROUND_UP(map_rows(map), TILE_ROWS);
-
 	*set = (struct rowset){ .tiles = tiles, .first_tile = tiles };
 	set->words = calloc(tiles, TILE_WORDS * sizeof(*set->words));
 	return set->words ? 0 : -ENOMEM;
+}
+
+int rowset_init(struct rowset *set, const struct map *map)
+{
+	return init_tiles(set, DIV_ROUND_UP(map_rows(map), TILE_ROWS));
+}
+
+int rowset_init_like(struct rowset *set, const struct rowset *other)
+{
+	return init_tiles(set, other->tiles);
 }
 
 void rowset_free(struct rowset *set)

@@ -22,6 +22,7 @@ struct rowset {
 };
 
 int rowset_init(struct rowset *set, const struct map *map);
+int rowset_init_like(struct rowset *set, const struct rowset *other); /* empty, of the same map */
 void rowset_free(struct rowset *set);
 void rowset_clear(struct rowset *set);
 

@@ -1,35 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
+#include <stdlib.h>
 
+#include "remapper/planner/pattern.h"
 #include "remapper/planner/region.h"
 #include "remapper/planner/stripes.h"
 
-/*
- * Goes up through @region, making safe each row that can be, and returns how
- * many. A safe row must have its guard rows after it in every view, so that
- * guard rows, and not just fence rows, lie between any two. Leaves in @spare the
- * rows of @region that were neither passed nor needed.
- */
-static uint32_t paint(const struct stripes *stripes, const struct neighbours *neighbours,
-		      const struct rowset *region, struct rowset *spare)
-{
-	uint32_t found = 0;
+struct painter {
+	const struct stripes *stripes;
+	const struct neighbours *neighbours;
+	struct pattern *pattern;
+	struct rowset spare; /* the rows of the region that are neither safe nor near one that is */
+	uint32_t found;
+};
 
-	rowset_clear(stripes->safe);
-	rowset_copy(spare, region);
-	rowset_for_each(row, spare) {
-		rowset_remove(spare, row);
-		/* Views keep bit 0, so even rows are a perfect pattern. An odd one spoils it. */
-		if (stripes->distance == 1 && row % 2)
+static void painter_free(struct painter *painter)
+{
+	free(painter->pattern);
+	rowset_free(&painter->spare);
+}
+
+/*
+ * Goes up through the spare rows, and makes safe each one that can be. A safe row must have its
+ * guard rows after it in every view, so that guard rows, and not just fence rows, lie between
+ * any two.
+ */
+static void sweep(struct painter *painter, const struct rowset *region, bool by_pattern)
+{
+	const struct stripes *stripes = painter->stripes;
+
+	rowset_for_each(row, &painter->spare) {
+		if (painter->found == stripes->safe_rows)
+			return;
+		if (by_pattern && !pattern_has(painter->pattern, row))
 			continue;
-		if (!neighbours_follow_in(neighbours, row, stripes->distance, region))
+		if (!neighbours_follow_in(painter->neighbours, row, stripes->distance, region))
 			continue;
 		rowset_add(stripes->safe, row);
-		neighbours_remove(neighbours, row, stripes->distance, spare);
-		if (++found == stripes->safe_rows)
-			break;
+		rowset_remove(&painter->spare, row);
+		neighbours_remove(painter->neighbours, row, stripes->distance, &painter->spare);
+		painter->found++;
 	}
-	return found;
+}
+
+/* The second sweep fills the gaps that the pattern leaves at the region's edges. */
+static void paint(struct painter *painter, const struct rowset *region)
+{
+	painter->found = 0;
+	rowset_clear(painter->stripes->safe);
+	rowset_copy(&painter->spare, region);
+	sweep(painter, region, true);
+	sweep(painter, region, false);
 }
 
 /* Turns the region in stripes->guard into the guard rows, keeping only as many spares as wanted. */
@@ -60,21 +81,22 @@ int stripes_place(const struct stripes *stripes, const struct map *map,
 {
 	uint64_t least = (uint64_t)stripes->safe_rows + stripes->guard_rows;
 	uint64_t rows = max_u64(least, (uint64_t)stripes->safe_rows * (stripes->distance + 1));
-	struct rowset spare __cleanup(rowset_free) = { 0 };
+	struct painter painter __cleanup(painter_free) = { stripes, neighbours };
 	struct rowset *region = stripes->guard;
-	uint32_t available = rowset_count(open), found;
+	uint32_t available = rowset_count(open);
 
-	if (rowset_init(&spare, map))
+	painter.pattern = pattern_new(neighbours, stripes->distance);
+	if (!painter.pattern || rowset_init(&painter.spare, map))
 		return -ENOMEM;
-	for (;; rows = next_size(rows, found, stripes->safe_rows)) {
-		if (region_choose(region, open, neighbours, min_u64(rows, available), 1))
+	for (;; rows = next_size(rows, painter.found, stripes->safe_rows)) {
+		if (region_choose(region, open, neighbours, min_u64(rows, available), 1, 0))
 			return -ENOMEM;
-		found = paint(stripes, neighbours, region, &spare);
-		if (found == stripes->safe_rows && least <= available)
+		paint(&painter, region);
+		if (painter.found == stripes->safe_rows && least <= available)
 			break;
 		if (rows >= available)
 			return -ENOSPC;
 	}
-	settle_guard(stripes, &spare);
+	settle_guard(stripes, &painter.spare);
 	return 0;
 }

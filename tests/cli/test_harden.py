@@ -64,6 +64,7 @@ def test_an_ordinary_domain_gets_all_it_needs(zebram):
         "guard-rows": "1",
         "fence-rows": "8",
         "swap": "guest",
+        "swap-size": "portable",
         "table-quota": "1",
     }
     assert domain.findtext("memory") == "4"

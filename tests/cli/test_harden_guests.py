@@ -138,6 +138,46 @@ def test_a_device_that_may_have_been_saved_keeps_its_size(zebram, harden):
 
 
 @pytest.mark.parametrize(
+    ("options", "swap", "device"),
+    [
+        ("--guard-rows=2", "8 GiB", 8),
+        ("--guard-rows=3", "12 GiB", 16),
+        ("--guard-rows=20", "32 GiB", 32),
+        ("--guard-rows=2 --swap-size=ram", "4 GiB", 4),
+        ("--guard-rows=2 --swap-size=all", r"14\.\d+ GiB", 16),
+    ],
+)
+def test_wider_stripes_give_more_swap(harden, options, swap, device):
+    hardened, told = harden(domain(4), *options.split())
+    assert guard_gib(hardened) == device and re.search(f"can swap to {swap}", told)
+
+
+def test_the_device_for_more_swap_is_cut_too(harden):
+    hardened, told = harden(uefi(16), "--guard-rows=2")
+    assert guard_gib(hardened) == 16 and "to swap to all 32 GiB" in told
+
+
+def test_swap_from_before_its_size_was_a_setting_stays_until_asked(zebram, harden):
+    older = harden(domain(4), "--guard-rows=2", "--swap-size=ram")[0]
+    older = older.replace(' swap-size="ram"', "")
+    assert "swap-size" not in older
+    for options in [], ["--fence-rows=9"], ["--guard-rows=3"]:
+        assert guard_gib(zebram("harden", *options, stdin=older).stdout) == 4
+    assert guard_gib(zebram("harden", "--swap-size=portable", stdin=older).stdout) == 8
+
+
+def test_all_swap_keeps_the_size_that_another_host_found(zebram, harden):
+    ours = harden(domain(4), "--guard-rows=2", "--swap-size=all")[0]
+    theirs = re.sub(r'percent="\d+"', 'percent="250"', ours)
+    assert "can swap to 10 GiB" in zebram("harden", "--fence-rows=9", stdin=theirs).stderr
+
+
+def test_a_size_of_swap_needs_swap(zebram):
+    done = zebram("harden", "--swap=none", "--swap-size=all", stdin=domain(), status=2)
+    assert "needs --swap guest or host" in done.stderr
+
+
+@pytest.mark.parametrize(
     ("machine", "has_genid"),
     [(f"pc-{name}", False) for name in ("1.3", "i440fx-1.7", "i440fx-2.1", "q35-2.4")]
     + [(f"pc-i440fx-{name}", False) for name in ("trusty", "rhel7.2.0")]

@@ -91,6 +91,16 @@ def test_plans_hold_in_every_view(zebram, orders, guard, fence):
     assert faults(orders, blind, pool)
 
 
+def test_two_guard_rows_leave_21_percent_safe(zebram, orders):
+    domains = "--domain zebra:700M --domain fenced:4K --domain zebra:4K"
+    plan = json.loads(
+        run(zebram, f"{HASWELL} --pool 256M-4G {domains} --guard-rows 2 --json").stdout
+    )
+    assert not faults(orders, plan, rows([(256 << 20, 3840 << 20)]))
+    accounts = plan["accounts"]
+    assert accounts["safe"] >= 0.21 * sum(accounts[kind] for kind in ("safe", "guard", "fence"))
+
+
 def test_defaults_and_table(zebram):
     table = run(zebram, f"{HASWELL} --pool 1G-2G --domain zebra:256M").stdout
     assert re.search(r"zebra +256 MiB +256 MiB", table)

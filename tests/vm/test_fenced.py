@@ -46,7 +46,7 @@ def test_a_size_is_shared_between_the_nodes_as_it_grows(boot):
 
 
 @pytest.mark.parametrize(("policy", "huge_pages"), [("fenced", RAM // HUGE - 1), ("zebra", 0)])
-def test_kvm_maps_only_fenced_domains_with_huge_pages(machine, policy, huge_pages):
+def test_narrow_rows_give_only_fenced_domains_huge_pages(machine, policy, huge_pages):
     create = f"zebram domain create {policy} --policy {policy} --size {RAM} --aux-size 4M"
     job = machine.spawn(f"{QEMU} -debugcon stdio -kernel /toucher {machine.run(create).stdout}")
     try:

@@ -105,7 +105,7 @@ def test_novas_own_validator_accepts_the_files(nova_reads, machine, tmp_path):
 
 @pytest.mark.parametrize("policy", ["zebra", "fenced"])
 def test_as_many_domains_are_created_as_were_promised(machine, policy):
-    shape = f"8M --policy {policy}"
+    shape = f"8M --policy {policy} --aux-size 32M"
     promised = machine.json(f"zebram pool --json --capacity {shape}")["vms"]
     assert promised > 1
     for number in range(promised):
@@ -122,8 +122,9 @@ def test_the_largest_vm_of_the_metrics_starts_and_sets_off_the_alert(machine):
     before = machine.run("zebram metrics").stdout
     largest = gauge(before, 'pool_largest_vm_bytes{node="0",policy="fenced"}')
     assert gauge(before, 'pool_largest_vm_bytes{node="any",policy="zebra"}') < largest / 2
-    refusal(machine, f"zebram domain create vm --policy fenced --size {largest + 2 * MIB}")
-    machine.run(f"zebram domain create vm --policy fenced --size {largest}")
+    create = "zebram domain create vm --policy fenced --aux-size 64M --size"
+    refusal(machine, f"{create} {largest + 2 * MIB}")
+    machine.run(f"{create} {largest}")
     after = machine.run("zebram metrics").stdout
     rules = (ROOT / "dist/alerts.yml").read_text()
     share = float(re.search(r"zebram_pool_free_bytes < (\S+) \* zebram_pool_bytes", rules)[1])

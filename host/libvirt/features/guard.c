@@ -8,6 +8,7 @@
 #include "libvirt/journal.h"
 #include "libvirt/memory.h"
 #include "libvirt/paths.h"
+#include "pool/capacity.h"
 
 #define TITLE "guard device"
 #define OUR_DEVICES "devices/shmem[starts-with(@name, 'zebram-')][not(" IS_ANCHOR ")]"
@@ -20,13 +21,43 @@ xmlNode *guard_device(const struct vm *vm)
 	return xml_find(vm->root, OUR_DEVICES);
 }
 
-/* The RAM that the VM was hardened with, which has as much guard memory. */
-static uint64_t recorded_bytes(const struct vm *vm)
+unsigned int guard_percent(const struct vm_settings *settings)
+{
+	uint64_t guard;
+
+	if (settings->swap_size == VM_SWAP_SIZE_RAM)
+		return 100;
+	if (settings->swap_size == VM_SWAP_SIZE_PORTABLE)
+		return domain_portable_percent(settings->guard_rows);
+	guard = capacity_striped_bytes(GIB, settings->guard_rows) - GIB;
+	return MIN(100 * guard / GIB, DOMAIN_MAX_SWAP_PERCENT);
+}
+
+/*
+ * The guest's guard memory in percent of its RAM. It is in the XML because the guest must find
+ * the same amount on a host with another map, which adds guard rows if its stripes have too few.
+ */
+static unsigned int recorded_percent(const struct vm *vm)
+{
+	xmlNode *record = vm->metadata ? xml_find(vm->metadata, "zebram:guard") : NULL;
+	unsigned int percent = record ? xml_get_number(record, "percent") : 0;
+
+	return CLAMP(percent, 100, DOMAIN_MAX_SWAP_PERCENT);
+}
+
+/* The RAM that the VM was hardened with. */
+static uint64_t recorded_ram(const struct vm *vm)
 {
 	xmlNode *size = vm->metadata ? xml_find(vm->metadata, "zebram:guard") : NULL;
 	uint64_t bytes;
 
 	return size && memory_size(size, NULL, &bytes, NULL) ? bytes : 0;
+}
+
+/* The guard memory that goes with that RAM. */
+static uint64_t recorded_bytes(const struct vm *vm)
+{
+	return domain_swap_bytes(recorded_ram(vm), recorded_percent(vm));
 }
 
 /* The size that the device was cut down to so that the guest can map it, or 0. */
@@ -65,14 +96,14 @@ uint64_t guard_bytes(const struct vm *vm)
 		return recorded;
 	if (!memory_total(vm, &ram, NULL))
 		return recorded;
-	return MIN(ram, guard_device_bytes(vm));
+	return MIN(domain_swap_bytes(ram, recorded_percent(vm)), guard_device_bytes(vm));
 }
 
 bool guard_is_current(const struct vm *vm)
 {
 	uint64_t ram;
 
-	return !guard_device(vm) || (memory_total(vm, &ram, NULL) && recorded_bytes(vm) == ram);
+	return !guard_device(vm) || (memory_total(vm, &ram, NULL) && recorded_ram(vm) == ram);
 }
 
 static xmlNode *add_size(xmlNode *parent, const char *name, uint64_t bytes)
@@ -86,12 +117,12 @@ static xmlNode *add_size(xmlNode *parent, const char *name, uint64_t bytes)
 }
 
 /*
- * The largest device, up to the size for all guard memory, that the guest can map; 0 for none.
+ * The largest device, up to the size for @wanted guard memory, that the guest can map; 0 for none.
  * If the RAM itself is out of reach, we must be wrong about the CPU, and guard_review() says so.
  */
-static uint64_t fitting_bytes(const struct vm *vm, uint64_t ram)
+static uint64_t fitting_bytes(const struct vm *vm, uint64_t ram, uint64_t wanted)
 {
-	uint64_t bar = domain_guard_file_bytes(ram);
+	uint64_t bar = domain_guard_file_bytes(wanted);
 
 	if (!guest_reaches_ram(vm, ram))
 		return bar;
@@ -110,28 +141,41 @@ const char *guard_obstacle(const struct vm *vm)
 		return cause;
 	if (vm->settings.split)
 		ram /= 2;
-	return fitting_bytes(vm, ram) ? NULL : NO_ROOM;
+	return fitting_bytes(vm, ram, ram) ? NULL : NO_ROOM;
 }
 
-/* A saved VM cannot take another device, so one that exists changes only along with the RAM. */
+/* What "all" came to on the host where it was chosen stays, until one of its settings changes. */
+static unsigned int choose_percent(const struct vm *vm, const struct vm *old)
+{
+	if (guard_device(old) && old->settings.swap_size == vm->settings.swap_size &&
+	    old->settings.guard_rows == vm->settings.guard_rows)
+		return recorded_percent(old);
+	return guard_percent(&vm->settings);
+}
+
+/* A saved VM cannot take another device, so one that exists changes only with its guard memory. */
 static bool record_size(struct vm *vm, const struct vm *old, GError **error)
 {
+	unsigned int percent = choose_percent(vm, old);
+	g_autofree char *percent_text = g_strdup_printf("%u", percent);
 	g_autofree char *limit = NULL;
-	uint64_t ram, bar;
+	uint64_t ram, wanted, bar;
 	xmlNode *record;
 
-	/* Every map has as much guard as safe memory, so this size can migrate to any host. */
 	if (!memory_total(vm, &ram, error))
 		return false;
-	if (guard_device(old) && recorded_bytes(old) == ram)
+	wanted = domain_swap_bytes(ram, percent);
+	if (guard_device(old) && recorded_ram(old) == ram && recorded_percent(old) == percent)
 		bar = guard_device_bytes(old);
 	else
-		bar = fitting_bytes(vm, ram);
+		bar = fitting_bytes(vm, ram, wanted);
 	if (!bar)
 		return refuse(error, NO_ROOM "; use --swap none or --swap host, or " MORE_BITS);
 	record = add_size(vm->metadata, "guard", ram);
 	xml_set(record, "follows", "memory");
-	if (bar < domain_guard_file_bytes(ram))
+	if (percent != 100)
+		xml_set(record, "percent", percent_text);
+	if (bar < domain_guard_file_bytes(wanted))
 		limit = g_strdup_printf("%" PRIu64, bar / MIB);
 	xml_set(record, "limit", limit);
 	return true;
@@ -152,7 +196,7 @@ static void add_acpi(struct vm *vm, const struct vm *old)
 void guard_review(const struct vm *vm, GPtrArray *notes)
 {
 	const char *cause = guest_lacks_driver(vm);
-	uint64_t ram = recorded_bytes(vm), bar = guard_device_bytes(vm);
+	uint64_t ram = recorded_ram(vm), wanted = recorded_bytes(vm), bar = guard_device_bytes(vm);
 	char *note = NULL;
 
 	if (!guard_wanted(vm))
@@ -168,13 +212,19 @@ void guard_review(const struct vm *vm, GPtrArray *notes)
 		note = g_strdup_printf(
 			"the guest's firmware has no addresses for a guard device of %s; " ANEW,
 			human(bar));
-	else if (bar < ram)
+	else if (bar < wanted)
 		note = g_strdup_printf(
 			"the guard device is cut to %s, as the guest's %s has no room for more; to swap to all %s, " MORE_BITS
 			", then " ANEW,
 			human(bar),
 			xml_find(vm->root, GUEST_UEFI) ? "UEFI firmware" : "address space",
-			human(ram));
+			human(wanted));
+	else if (vm->settings.guard_rows > 1)
+		note = g_strdup_printf("the guest can swap to %s of its guard rows%s",
+				       human(wanted),
+				       vm->settings.swap_size == VM_SWAP_SIZE_ALL
+					       ? ""
+					       : "; --swap-size all offers any that are left");
 	if (note)
 		g_ptr_array_add(notes, note);
 }

@@ -135,13 +135,16 @@ static bool swapd_verify(const struct vm *vm, GError **error)
 static const char *swapd_note(const struct vm *vm)
 {
 	return "the guest can swapon /dev/disk/by-id/virtio-" SWAPD_LABEL
-	       "; its server takes about 4% more safe rows, and the VM cannot be saved or migrated";
+	       "; its server takes about 4% of that disk's size in safe rows, and the VM cannot be saved or migrated";
 }
 
 static void swapd_request(const struct vm *vm, struct domain_request *request)
 {
+	uint64_t ram = 0;
+
 	/* The XML has been verified, so this cannot fail. */
-	memory_total(vm, &request->guard_bytes, NULL);
+	memory_total(vm, &ram, NULL);
+	request->guard_bytes = domain_swap_bytes(ram, guard_percent(&vm->settings));
 	request->unpadded = true;
 	domain_request_add(request, SWAPD_SAFE_FILE, swapd_safe_bytes(request->guard_bytes, 1), 0);
 	domain_request_add(request, vm->names.anchor, ANCHOR_MIB * MIB, 0);

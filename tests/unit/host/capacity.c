@@ -108,17 +108,111 @@ static void the_largest_vm_starts_and_a_larger_one_does_not(void **state)
 
 		step(&fleet);
 		shape.ram_bytes = capacity_largest(fleet.snapshot, fleet.config, &shape);
-		/* Below this, a VM's devices decide. */
-		if (shape.ram_bytes < 512 * MIB)
+		if (!shape.ram_bytes)
 			continue;
 		assert_true(fleet_start(&fleet, &shape));
 		fleet_stop_newest(&fleet);
+		/* Below this, a VM with few devices can be larger. */
+		if (shape.ram_bytes < 512 * MIB)
+			continue;
 		shape.ram_bytes += (shape.ram_bytes / MIB / 100 + 2) * MIB;
 		assert_false(fleet_start(&fleet, &shape));
 		tried++;
 	}
 	assert_true(tried > 10);
 	fleet_free(&fleet);
+}
+
+/* The control assumes too little for video RAM. */
+static void small_vms_with_many_devices_are_not_overpromised(void **state)
+{
+	struct fleet fleet = fleet_new(256 * KIB, 8192, "none", 23);
+	struct vm_shape shape = capacity_default_shape(LAYOUT_FENCED);
+	unsigned int promised, started;
+
+	shape.ram_bytes = 64 * MIB;
+	started = how_many_start(&fleet, &shape);
+	assert_true(capacity_count(fleet.snapshot, fleet.config, &shape, &promised, NULL));
+	assert_in_range(promised, started * 3 / 4, started);
+	shape.aux_bytes = DOMAIN_DEFAULT_AUX_BYTES;
+	assert_true(capacity_count(fleet.snapshot, fleet.config, &shape, &promised, NULL));
+	assert_true(promised > started);
+	fleet_free(&fleet);
+}
+
+/* How many of the 2 MiB pages of a new zebra VM's RAM the module could join. */
+static uint64_t huge_pages_on(uint64_t row_bytes, unsigned int guard_rows, uint64_t ram_bytes)
+{
+	struct fleet fleet = fleet_new(row_bytes, 4096, "all", 24);
+	struct vm_shape shape = capacity_default_shape(LAYOUT_ZEBRA);
+	const struct domain *domain;
+	uint64_t pages = 0;
+
+	shape.ram_bytes = ram_bytes;
+	shape.guard_rows = guard_rows;
+	assert_true(fleet_start(&fleet, &shape));
+	domain = fleet.snapshot->domains->pdata[0];
+	for (unsigned int i = 0; i < domain->regions->len; i++) {
+		const struct region *region = domain->regions->pdata[i];
+		uint64_t offset = 0;
+
+		for (size_t n = 0; region->huge && n < region->extents.count; n++) {
+			const struct extent *extent = &region->extents.at[n];
+
+			if (!((extent->start | offset) % ZEBRAM_HUGE_BYTES))
+				pages += extent->bytes / ZEBRAM_HUGE_BYTES;
+			offset += extent->bytes;
+		}
+	}
+	fleet_free(&fleet);
+	return pages;
+}
+
+static void zebra_vms_get_every_huge_page_that_their_rows_hold(void **state)
+{
+	for (unsigned int guard_rows = 1; guard_rows <= 2; guard_rows++) {
+		assert_int_equal(huge_pages_on(MIB, guard_rows, 512 * MIB), 0);
+		/* Each row holds one, and with aux.ram the VM fills 192 rows. */
+		assert_int_equal(huge_pages_on(3 * MIB, guard_rows, 512 * MIB), 192);
+		for (uint64_t row_bytes = 2 * MIB; row_bytes <= 12 * MIB; row_bytes += 2 * MIB)
+			assert_int_equal(huge_pages_on(row_bytes, guard_rows, 512 * MIB), 256);
+	}
+}
+
+/* The pool that an operator gets by reserving @bytes, which come from the top of each node. */
+static GArray *pool_of(uint64_t bytes)
+{
+	GArray *pool = g_array_new(false, false, sizeof(struct zebram_pool_extent));
+
+	for (int node = 0; node < 2; node++) {
+		struct zebram_pool_extent extent = { 12 * GIB * (node + 1) - bytes / 2, bytes / 2,
+						     node };
+
+		g_array_append_val(pool, extent);
+	}
+	return pool;
+}
+
+static void a_refusal_names_a_size_of_the_pool_that_does(void **state)
+{
+	for (uint32_t seed = 0; seed < 20; seed++) {
+		struct fleet fleet = small_fleet(seed);
+		struct vm_shape shape = any_shape(&fleet);
+		const char *size;
+		uint64_t bytes;
+
+		shape.ram_bytes = 512 * MIB;
+		g_array_unref(snapshot_exchange_pool(fleet.snapshot, pool_of(4 * GIB)));
+		while (fleet_start(&fleet, &shape))
+			;
+		size = strstr(fleet.refusal->message, "--size ") + strlen("--size ");
+		bytes = g_ascii_strtoull(size, (char **)&size, 10);
+		bytes *= *size == 'G' ? GIB : MIB;
+		assert_in_range(bytes, 4 * GIB + 1, shape.guard_rows > 1 ? 12 * GIB : 8 * GIB);
+		g_array_unref(snapshot_exchange_pool(fleet.snapshot, pool_of(bytes)));
+		assert_true(fleet_start(&fleet, &shape));
+		fleet_free(&fleet);
+	}
 }
 
 static void the_last_vm_takes_its_table_store_along(void **state)
@@ -227,6 +321,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_count_is_what_then_starts),
 		cmocka_unit_test(the_largest_vm_starts_and_a_larger_one_does_not),
+		cmocka_unit_test(small_vms_with_many_devices_are_not_overpromised),
+		cmocka_unit_test(zebra_vms_get_every_huge_page_that_their_rows_hold),
+		cmocka_unit_test(a_refusal_names_a_size_of_the_pool_that_does),
 		cmocka_unit_test(the_last_vm_takes_its_table_store_along),
 		cmocka_unit_test(a_pool_that_is_kept_full_stays_usable),
 		cmocka_unit_test(the_pool_gives_back_all_but_domains_and_fences),

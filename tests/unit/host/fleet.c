@@ -45,6 +45,7 @@ struct fleet fleet_new(uint64_t row_bytes, unsigned int rows, const char *views,
 
 void fleet_free(struct fleet *fleet)
 {
+	g_clear_error(&fleet->refusal);
 	g_rand_free(fleet->random);
 	snapshot_free(fleet->snapshot);
 	config_free(fleet->config);
@@ -68,7 +69,6 @@ bool fleet_start(struct fleet *fleet, const struct vm_shape *shape)
 		.files = files,
 		.estimate = fleet->unchecked,
 	};
-	g_autoptr(GError) error = NULL;
 	g_auto(Start) start = { 0 };
 
 	for (unsigned int i = 0; i < cells; i++)
@@ -80,11 +80,12 @@ bool fleet_start(struct fleet *fleet, const struct vm_shape *shape)
 			   domain_aux_bytes(domain_request_ram_bytes(&request), devices_need),
 			   ZEBRAM_REGION_AUX);
 	if (shape->policy == LAYOUT_ZEBRA)
-		request.guard_bytes = shape->ram_bytes;
-	if (start_plan(&start, &request, fleet->snapshot, fleet->config, &error))
+		request.guard_bytes = shape->ram_bytes * shape->guard_rows;
+	g_clear_error(&fleet->refusal);
+	if (start_plan(&start, &request, fleet->snapshot, fleet->config, &fleet->refusal))
 		return true;
-	if (error->domain != PLACE_NO_ROOM)
-		g_error("%s", error->message);
+	if (fleet->refusal->domain != PLACE_NO_ROOM)
+		g_error("%s", fleet->refusal->message);
 	return false;
 }
 

@@ -9,7 +9,8 @@ struct fleet {
 	struct config *config;
 	struct snapshot *snapshot;
 	GRand *random;
-	bool unchecked; /* starts leave the checker out, for speed */
+	GError *refusal; /* of the last start, if it found no room */
+	bool unchecked;	 /* starts leave the checker out, for speed */
 };
 
 /*

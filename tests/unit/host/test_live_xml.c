@@ -10,6 +10,7 @@
 
 #include "core/size.h"
 #include "libvirt/affinity.h"
+#include "libvirt/feature.h"
 #include "libvirt/paths.h"
 #include "libvirt/pci.h"
 
@@ -102,6 +103,28 @@ static void pci_paths_start_at_the_root_bus(void **state)
 	assert_path("<shmem/>", "refused");
 }
 
+static uint64_t guard_mib(unsigned int ram_mib, const char *attributes)
+{
+	g_autofree char *body = g_strdup_printf(
+		"<memory unit='M'>%u</memory><metadata><z:vm xmlns:z='" XML_ZEBRAM_NAMESPACE
+		"' version='1' guard-rows='2'><z:guard unit='M' %s>1000</z:guard></z:vm></metadata>",
+		ram_mib, attributes);
+	g_autoptr(vm_t) vm = vm_with(body);
+
+	return guard_bytes(vm) / MIB;
+}
+
+static void guard_memory_is_what_the_xml_records(void **state)
+{
+	/* This is what the first release wrote. */
+	assert_int_equal(guard_mib(1500, ""), 1000);
+	assert_int_equal(guard_mib(1000, "follows='memory' percent='200'"), 2000);
+	assert_int_equal(guard_mib(501, "follows='memory' percent='359'"), 1798);
+	assert_int_equal(guard_mib(3000, "follows='memory' percent='359'"), 4096);
+	assert_int_equal(guard_mib(1000, "follows='memory' percent='359' limit='2048'"), 2048);
+	assert_int_equal(guard_mib(1000, "follows='memory' percent='99999'"), 8000);
+}
+
 static void assert_ramdir(unsigned int id, const char *name, const char *expected)
 {
 	g_autofree char *text = g_strdup_printf(
@@ -133,6 +156,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(blocks_go_where_the_xml_asks),
 		cmocka_unit_test(pci_paths_start_at_the_root_bus),
+		cmocka_unit_test(guard_memory_is_what_the_xml_records),
 		cmocka_unit_test(only_libvirts_own_directory_is_found),
 	};
 	int failed;

@@ -15,6 +15,7 @@
 
 #define MAP "haswell-2ch-1dimm-2rank,board=flat"
 #define NODE_BYTES (128 * MIB)
+#define RAM ZEBRAM_REGION_GUEST
 
 static const struct zebram_pool_extent two_nodes[] = {
 	{ .start = GIB, .bytes = NODE_BYTES, .node = 0 },
@@ -88,9 +89,10 @@ static uint64_t check_placement(const char *map_spec, const struct domain_reques
 static void odd_files_do_not_spoil_huge_ones(void **state)
 {
 	struct domain_file files[] = {
-		{ "odd", 9 * MIB, 0 },	 { ZEBRAM_AUX_FILE, 4 * MIB, 0, ZEBRAM_REGION_AUX },
-		{ "even", 16 * MIB, 0 }, { "small", MIB, 1 },
-		{ "far", 8 * MIB, 1 },	 { "anywhere", 6 * MIB, ZEBRAM_ANY_NODE },
+		{ "odd", 9 * MIB, 0, RAM },   { ZEBRAM_AUX_FILE, 4 * MIB, 0, ZEBRAM_REGION_AUX },
+		{ "even", 16 * MIB, 0, RAM }, { "small", MIB, 1, RAM },
+		{ "far", 8 * MIB, 1, RAM },   { "anywhere", 6 * MIB, ZEBRAM_ANY_NODE, RAM },
+		{ "swapd", 2 * MIB, 0 },
 	};
 	struct domain_request request = {
 		.name = "vm",
@@ -109,7 +111,9 @@ static void odd_files_do_not_spoil_huge_ones(void **state)
 /* The node's lowest free rows follow the host's fence, in the middle of a huge page. */
 static void scraps_go_to_the_files_that_have_small_pages(void **state)
 {
-	struct domain_file files[] = { { "odd", MIB, 0 }, { "even", NODE_BYTES - 2 * MIB, 0 } };
+	struct domain_file files[] = { { "odd", MIB - (1 + ZEBRAM_REPLACEMENT_FRAMES) * FRAME_BYTES,
+					 0 },
+				       { "even", NODE_BYTES - 2 * MIB, 0, RAM } };
 	const struct domain_request request = {
 		.name = "vm",
 		.policy = LAYOUT_FENCED,
@@ -119,6 +123,39 @@ static void scraps_go_to_the_files_that_have_small_pages(void **state)
 	};
 
 	assert_int_equal(check_placement(MAP ",views=none", &request), files[1].bytes);
+}
+
+static uint64_t spare_frames(const struct domain_request *request)
+{
+	g_autoptr(Placement) placement = place(MAP, request);
+	const struct zebram_region *region = (const void *)placement->regions->data;
+	const struct zebram_extent *extents = (const void *)placement->extents->data;
+	uint64_t bytes = 0;
+
+	for (unsigned int i = 0; i < placement->regions->len; i++, region++)
+		for (unsigned int n = 0; n < region->nr_extents; n++, extents++)
+			bytes += g_str_equal(region->name, "spare") ? extents->bytes : 0;
+	return bytes / FRAME_BYTES;
+}
+
+static void only_vms_have_frames_to_replace_those_that_fail(void **state)
+{
+	struct domain_file file = { "pc.ram", 8 * MIB, 0, RAM };
+	struct domain_request request = {
+		.name = "vm",
+		.policy = LAYOUT_ZEBRA,
+		.guard_rows = 1,
+		.files = &file,
+		.nr_files = 1,
+	};
+
+	assert_int_equal(spare_frames(&request), 1 + ZEBRAM_REPLACEMENT_FRAMES);
+	/* The padding up to 2 GiB takes turns at 16 frames. */
+	request.guard_bytes = file.bytes;
+	assert_int_equal(spare_frames(&request), 16 + ZEBRAM_REPLACEMENT_FRAMES);
+	request.guard_bytes = 0;
+	file.role = ZEBRAM_REGION_TABLES;
+	assert_int_equal(spare_frames(&request), 0);
 }
 
 /* The file that may go anywhere lands next to the first, with only a fence between. */
@@ -193,6 +230,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(odd_files_do_not_spoil_huge_ones),
 		cmocka_unit_test(scraps_go_to_the_files_that_have_small_pages),
+		cmocka_unit_test(only_vms_have_frames_to_replace_those_that_fail),
 		cmocka_unit_test(narrow_fences_keep_a_domains_own_files_apart),
 		cmocka_unit_test(nodes_with_cpus_share_the_pool_by_their_size),
 	};

@@ -128,6 +128,56 @@ static void agrees_with_brute_force(void **state)
 		assert_true(outcomes[i / 2][i % 2] > 30);
 }
 
+static void mark(struct world *world, const struct extent_list *list, bool safe)
+{
+	for (const struct extent *at = list->at; at < list->at + list->count; at++)
+		for (uint64_t row = at->start / ROW; row < (at->start + at->bytes) / ROW; row++) {
+			world->owner[row] = 0;
+			world->safe[row] = safe;
+		}
+}
+
+/* Fails unless the checker and brute force say the same. */
+static bool breaks_guard(struct world *world, uint64_t *seed)
+{
+	bool broken[ISOLATION_KINDS] = { 0 };
+	struct isolation_report report;
+
+	world->domains[0] = (struct layout_domain){ .policy = LAYOUT_ZEBRA, .guard_rows = 2 };
+	brute_force(world, broken);
+	report = check_world(world, seed);
+	assert_int_equal(report.counts[ISOLATION_GUARD] > 0, broken[ISOLATION_GUARD]);
+	return broken[ISOLATION_GUARD];
+}
+
+/* The control makes one more row safe, for which so dense a pattern has no room. */
+static void agrees_with_brute_force_on_the_densest_stripes(void **state)
+{
+	const struct plan_request request = { LAYOUT_ZEBRA, TINY_ROWS * 21 / 100 * ROW, 0, 2 };
+	struct extent pool = { 0, TINY_ROWS * ROW };
+	static struct world world;
+	const struct layout layout = { &world.map, { &pool, 1, 0 } };
+	struct plan_failure failure;
+	struct layout_domain domain;
+	uint64_t seed = 3;
+
+	load_synthetic(&world.map, TINY_SHIFT, TINY_ROW_BITS, "views all");
+	assert_int_equal(plan_domain(&layout, &request, &domain, &failure), 0);
+	for (int row = 0; row < TINY_ROWS; row++)
+		world.owner[row] = NOBODY;
+	mark(&world, &domain.safe, true);
+	mark(&world, &domain.guard, false);
+	layout_domain_free(&domain);
+	assert_false(breaks_guard(&world, &seed));
+	for (int row = 100; row < TINY_ROWS / 2; row += 61) {
+		if (world.safe[row])
+			continue;
+		world.safe[row] = true;
+		assert_true(breaks_guard(&world, &seed));
+		world.safe[row] = false;
+	}
+}
+
 static void shift(struct extent_list *list, size_t count, int64_t bytes)
 {
 	for (size_t i = 0; i < count; i++)
@@ -250,6 +300,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(agrees_with_brute_force),
+		cmocka_unit_test(agrees_with_brute_force_on_the_densest_stripes),
 		cmocka_unit_test(rejects_a_plan_moved_by_one_row),
 		cmocka_unit_test(rejects_plain_strides_under_scrambling),
 		cmocka_unit_test(names_each_kind),

@@ -193,7 +193,7 @@ static void a_plan_for_fewer_views_is_rejected(void **state)
 
 static void little_memory_is_lost(void **state)
 {
-	static const unsigned int safe_percent[] = { 98, 48, 17, 17 };
+	static const unsigned int safe_percent[] = { 98, 48, 21, 17 };
 
 	for (int shift = 16; shift <= 20; shift++)
 		for (unsigned int guard_rows = 0; guard_rows <= 3; guard_rows++) {
@@ -228,6 +228,25 @@ static void a_worn_pool_still_fills(void **state)
 		assert_true(10 * accounts().safe >= 9 * accounts().pool);
 		power_off();
 	}
+}
+
+/* Without the search for a sum, the domain would take the largest hole and divide another. */
+static void holes_that_add_up_are_not_divided(void **state)
+{
+	static const unsigned int hole_rows[] = { 400, 300, 203 };
+	const uint64_t row = 4 * MIB;
+	struct plan_accounts sums;
+
+	load_synthetic(&machine.map, 22, 13, "views none");
+	power_on(0, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(hole_rows); i++)
+		extent_list_add(&machine.layout.pool, (1 + 2 * i) * 512 * row,
+				(hole_rows[i] + 2 * 4) * row);
+	assert_non_null(start(fenced(500 * row)));
+	assert_isolated();
+	sums = accounts();
+	assert_int_equal(sums.free, 400 * row);
+	power_off();
 }
 
 static void fenced_domains_get_huge_pages(void **state)
@@ -326,6 +345,7 @@ int main(void)
 		cmocka_unit_test(a_plan_for_fewer_views_is_rejected),
 		cmocka_unit_test(little_memory_is_lost),
 		cmocka_unit_test(a_worn_pool_still_fills),
+		cmocka_unit_test(holes_that_add_up_are_not_divided),
 		cmocka_unit_test(fenced_domains_get_huge_pages),
 		cmocka_unit_test(placement_keeps_within_a_node),
 		cmocka_unit_test(a_batch_equals_one_by_one),
