@@ -15,6 +15,46 @@ groups:
           severity: critical
         annotations:
           summary: Swapped pages of {{ $labels.instance }} were damaged beyond repair.
+      - alert: ZebramHammering
+        expr: zebram_flips_hammered_cells > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: Rows on {{ $labels.instance }} are hammered from the {{ $labels.kind }} {{ $labels.name }}; run zebram flips.
+      - alert: ZebramWrongMap
+        expr: zebram_flips_cells{pattern="wrong-map"} > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: Bits on {{ $labels.instance }} flip where no hammering should reach, so its fences may not hold; run zebram flips.
+      - alert: ZebramWeakCells
+        expr: sum without (pattern) (zebram_flips_cells{pattern=~"single|weak-cell"}) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Bits have flipped on {{ $labels.instance }}, with no sign of who did it; run zebram flips.
+      - alert: ZebramFlipsNotRepaired
+        expr: zebram_flips_uncorrected_cells > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: Memory or swapped pages on {{ $labels.instance }} were damaged beyond repair; run zebram flips.
+      - alert: ZebramNotScanning
+        expr: >
+          (zebram_audit_timestamp_seconds - zebram_flips_pass_timestamp_seconds > 3600
+          or zebram_flips_record_readable == 0) and zebram_pool_bytes > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: Flips on {{ $labels.instance }} would go unseen; see journalctl -u zebram-flips.
+      - alert: ZebramSwapServerDown
+        expr: zebram_swapd_up == 0
+        for: 20m
+        labels:
+          severity: warning
+        annotations:
+          summary: The swap server of {{ $labels.vm }} on {{ $labels.instance }} does not report; shut the VM down and start it again.
       - alert: ZebramNotIsolated
         expr: zebram_domain_isolated == 0
         labels:

@@ -24,6 +24,7 @@ endforeach
 install_data('alerts.yml', install_dir: get_option('datadir') / 'doc/zebram/examples')
 
 install_data('proxmox-hook', 'proxmox-kvm', install_dir: get_option('prefix') / 'lib/zebram')
+install_data('pause-suspect', 'throttle-suspect', install_dir: get_option('prefix') / 'lib/zebram')
 
 units = get_option('prefix') / 'lib/systemd/system'
 configure_file(input: 'zebram-swap-metrics.service.in', output: 'zebram-swap-metrics.service',
@@ -33,7 +34,8 @@ install_data('zebram-swap-metrics.timer', install_dir: units)
 meson.add_install_script('manpages.py', meson.project_version(), get_option('mandir'),
   get_option('bindir'), get_option('sbindir'))
 
-foreach unit : ['zebram-metrics.service', 'zebram-node.service', 'zebram-pool.service']
+foreach unit : ['zebram-flips.service', 'zebram-metrics.service', 'zebram-node.service',
+  'zebram-pool.service']
   configure_file(input: unit + '.in', output: unit,
     configuration: {'SBINDIR': get_option('prefix') / get_option('sbindir')},
     install_dir: get_option('prefix') / 'lib/systemd/system')

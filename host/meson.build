@@ -8,7 +8,7 @@ foreach folders : [
   ['core'],
   ['map', 'throttle', 'prefetch'],
   ['pool'],
-  ['node'],
+  ['flips', 'node'],
   ['libvirt'],
   ['audit', 'check', 'run'],
   ['cmd'],

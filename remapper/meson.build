@@ -13,7 +13,7 @@ libremapper = static_library('remapper', profile_table,
   'formats/amdre.c', 'formats/dramdig.c', 'formats/msys-2016.c',
   'checker/checker.c', 'checker/describe.c', 'checker/findings.c', 'checker/owners.c',
   'checker/sweep.c',
-  'planner/account.c', 'planner/neighbours.c', 'planner/pattern.c', 'planner/plan.c',
-  'planner/region.c', 'planner/rowset.c', 'planner/space.c', 'planner/stripes.c',
+  'planner/account.c', 'planner/fences.c', 'planner/neighbours.c', 'planner/pattern.c',
+  'planner/plan.c', 'planner/region.c', 'planner/rowset.c', 'planner/space.c', 'planner/stripes.c',
   include_directories: remapper_include, dependencies: [input_size, json_c], pic: true)
 remapper = declare_dependency(link_with: libremapper, include_directories: remapper_include)

@@ -19,6 +19,7 @@ endforeach
 
 executable('bench-pool', 'bench/pool.c', dependencies: fleet)
 executable('bench-frames', 'bench/frames.c', dependencies: zebram_uapi)
+executable('bench-fences', 'bench/fences.c', dependencies: fleet)
 
 if get_option('fuzz')
   foreach name, parts : fuzz_targets

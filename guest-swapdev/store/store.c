@@ -84,6 +84,7 @@ static int read_slot(struct zstore_worker *worker, u32 nr, void *page)
 
 	for (;;) {
 		u64 wait_ns;
+		bool lost;
 
 		slot = zstore_index_lock(&store->index, nr);
 		if (slot->state != ZSTORE_STORED) {
@@ -94,7 +95,14 @@ static int read_slot(struct zstore_worker *worker, u32 nr, void *page)
 		wait_ns = zstore_backing_fetch(worker, nr, &record);
 		if (!wait_ns)
 			break;
+		lost = slot->lost;
 		zstore_index_unlock(&store->index, nr);
+		/*
+		 * A lost page never enters the cache, so retries soon reach the line limit. Another
+		 * look at it is not worth a sleep, which would hold up the requests behind it.
+		 */
+		if (lost)
+			return -EIO;
 		zstore_backing_wait(worker, wait_ns);
 	}
 

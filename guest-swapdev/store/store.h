@@ -96,7 +96,8 @@ u32 zstore_slots(const struct zstore *store);
 
 /*
  * @page is trusted memory, aligned to 8 bytes. An empty slot reads as zeros.
- * Damage beyond repair gives -EIO and a zeroed @page.
+ * Damage beyond repair gives -EIO and a zeroed @page. Reading such a page
+ * again never waits for the line limit.
  */
 int zstore_read(struct zstore *store, u32 slot, void *page);
 

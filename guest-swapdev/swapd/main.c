@@ -8,19 +8,23 @@
 #include "listener.h"
 #include "mapping.h"
 #include "report.h"
+#include "scrub.h"
 #include "server.h"
+#include "status.h"
 #include "trusted.h"
 
 static const char help[] =
 	"Usage: zebram-swapd --guard-file FILE --socket PATH [OPTION...]\n"
 	"Serve memory whose bits may flip as an NBD disk that returns what was written, or an error.\n"
 	"\n"
-	"  --guard-file FILE  Where the pages are kept. It is overwritten.\n"
-	"  --socket PATH      The Unix socket to make\n"
-	"  --safe-file FILE   A new file for the key, index and cache (default: ordinary memory)\n"
-	"  --profile NAME     How pages are compressed, checked and repaired\n"
-	"  --mkswap           Start with the header of a Linux swap area\n"
-	"  --once             Serve the first client only, and exit when it has gone\n"
+	"  --guard-file FILE   Where the pages are kept. It is overwritten.\n"
+	"  --socket PATH       The Unix socket to make\n"
+	"  --safe-file FILE    A new file for the key, index and cache (default: ordinary memory)\n"
+	"  --profile NAME      How pages are compressed, checked and repaired\n"
+	"  --scrub-seconds N   The time in which all pages are checked (default: at most 600; 0: never)\n"
+	"  --status-file FILE  A new file for the counters and flips, as the zebram command reads them\n"
+	"  --mkswap            Start with the header of a Linux swap area\n"
+	"  --once              Serve the first client only, and exit when it has gone\n"
 	"  --help, --version\n"
 	"\n"
 	"The disk's contents end with the server. SIGUSR1 prints the counters as JSON.\n";
@@ -29,10 +33,12 @@ static struct {
 	const char *guard_file;
 	const char *safe_file;
 	const char *socket;
+	const char *status_file;
 	const struct zint_profile *profile;
+	long scrub_seconds; /* -1 for the default */
 	bool mkswap;
 	bool once;
-} given;
+} given = { .scrub_seconds = -1 };
 
 static struct mapping guard;
 
@@ -51,6 +57,18 @@ static const struct zint_profile *find_profile(const char *name)
 	exit(EXIT_USAGE);
 }
 
+static long read_seconds(const char *text)
+{
+	char *end;
+	long seconds = strtol(text, &end, 10);
+
+	if (end == text || *end || seconds < 0 || seconds > SCRUB_MAX_SECONDS)
+		die(EXIT_USAGE,
+		    "--scrub-seconds: '%s' is out of range; give a whole number from 0 to %d", text,
+		    SCRUB_MAX_SECONDS);
+	return seconds;
+}
+
 static void take_option(int option)
 {
 	switch (option) {
@@ -65,6 +83,12 @@ static void take_option(int option)
 		break;
 	case 'p':
 		given.profile = find_profile(optarg);
+		break;
+	case 'c':
+		given.scrub_seconds = read_seconds(optarg);
+		break;
+	case 'u':
+		given.status_file = optarg;
 		break;
 	case 'm':
 		given.mkswap = true;
@@ -90,6 +114,8 @@ static void read_arguments(int argc, char **argv)
 		{ "socket", required_argument, NULL, 's' },
 		{ "safe-file", required_argument, NULL, 't' },
 		{ "profile", required_argument, NULL, 'p' },
+		{ "scrub-seconds", required_argument, NULL, 'c' },
+		{ "status-file", required_argument, NULL, 'u' },
 		{ "mkswap", no_argument, NULL, 'm' },
 		{ "once", no_argument, NULL, 'o' },
 		{ "help", no_argument, NULL, 'h' },
@@ -107,6 +133,12 @@ static void read_arguments(int argc, char **argv)
 		die(EXIT_USAGE, "give --guard-file and --socket; see --help");
 }
 
+static void on_flip(void *context, const struct zstore_flip *flip)
+{
+	status_add_flip(flip);
+	report_flip(flip);
+}
+
 static struct disk *make_disk(void)
 {
 	const struct zstore_config config = {
@@ -117,7 +149,7 @@ static struct disk *make_disk(void)
 		.workers = 1,
 		/* The cache is a share of the VM's RAM, which is as large as its guard memory. */
 		.cache_pages = zstore_default_cache_pages(guard.bytes),
-		.on_flip = report_flip,
+		.on_flip = on_flip,
 	};
 	struct disk *disk = trusted_alloc(sizeof(*disk));
 	int err = zstore_create(&disk->store, &config);
@@ -141,9 +173,13 @@ static void serve(void)
 	struct server *server = server_new(listener, given.once);
 	struct disk *disk = make_disk();
 
+	if (given.scrub_seconds < 0)
+		given.scrub_seconds = scrub_default_seconds(disk->store);
+	status_publish(disk->store);
 	listener_listen();
 	report_ready(given.socket, disk_bytes(disk));
-	server_run(server, disk);
+	server_run(server, disk, given.scrub_seconds);
+	report_held_back(true);
 	report_counters(disk->store);
 	zstore_destroy(disk->store);
 }
@@ -153,6 +189,8 @@ int main(int argc, char **argv)
 	read_arguments(argc, argv);
 	guard = mapping_of_file(given.guard_file);
 	listener = listener_open(given.socket);
+	if (given.status_file)
+		status_open(given.status_file);
 	trusted_init(given.safe_file,
 		     swapd_safe_bytes(guard.bytes, given.once ? 1 : SERVER_MAX_CLIENTS));
 	trusted_call(serve);

@@ -9,7 +9,8 @@ swapd_protocol = declare_dependency(
   dependencies: store_dep)
 
 executable('zebram-swapd',
-  files('listener.c', 'main.c', 'mapping.c', 'report.c', 'ring.c', 'server.c', 'trusted.c'),
+  files('listener.c', 'main.c', 'mapping.c', 'report.c', 'ring.c', 'scrub.c', 'server.c',
+    'status.c', 'trusted.c'),
   dependencies: [swapd_protocol, dependency('liburing', version: '>= 2.3')],
   install: true, install_dir: get_option('sbindir'))
 

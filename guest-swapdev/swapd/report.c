@@ -37,17 +37,48 @@ void report_ready(const char *path, u64 bytes)
 	notify("READY=1");
 }
 
-void report_flip(void *context, const struct zstore_flip *flip)
+/* Losses have their own limit, so that a flood of repairs cannot hide one. */
+static struct tally {
+	u64 pages, logged;
+	u64 quiet_until;
+} repaired, lost;
+
+/* Whether a line may be written now. If so, it must cover all pages so far. */
+static bool take_turn(struct tally *tally, bool regardless)
 {
-	static u64 quiet_until[2], pages[2];
 	u64 now = plat_now_ns();
 
-	pages[flip->lost]++;
-	if (now < quiet_until[flip->lost])
-		return;
-	quiet_until[flip->lost] = now + LOG_INTERVAL_NS;
-	say("bits flipped in guard memory at %#" PRIx64 ": page %u %s (%" PRIu64 " so far)",
-	    flip->offset, flip->slot, flip->lost ? "is lost" : "was repaired", pages[flip->lost]);
+	if (now < tally->quiet_until && !regardless)
+		return false;
+	tally->quiet_until = now + LOG_INTERVAL_NS;
+	tally->logged = tally->pages;
+	return true;
+}
+
+void report_flip(const struct zstore_flip *flip)
+{
+	struct tally *tally = flip->lost ? &lost : &repaired;
+
+	tally->pages++;
+	if (take_turn(tally, false))
+		say("bits flipped in guard memory at %#" PRIx64 ": page %u %s (%" PRIu64 " so far)",
+		    flip->offset, flip->slot, flip->lost ? "is lost" : "was repaired",
+		    tally->pages);
+}
+
+static void catch_up(struct tally *tally, const char *fate, bool last)
+{
+	u64 more = tally->pages - tally->logged;
+
+	if (more && take_turn(tally, last))
+		say("bits flipped in guard memory: %" PRIu64 " more %s (%" PRIu64 " so far)", more,
+		    fate, tally->pages);
+}
+
+void report_held_back(bool last)
+{
+	catch_up(&repaired, "repaired", last);
+	catch_up(&lost, "lost", last);
 }
 
 void report_counters(struct zstore *store)

@@ -18,8 +18,11 @@ enum exit_status {
 /* Clients can connect from now on. */
 void report_ready(const char *path, u64 bytes);
 
-/* For zstore_config.on_flip. Logs at most one repair and one loss a second. */
-void report_flip(void *context, const struct zstore_flip *flip);
+/* Logs at most one repair and one loss a second, and counts the others. */
+void report_flip(const struct zstore_flip *flip);
+
+/* Logs how many have been left out, once their second is over or if this is the @last chance. */
+void report_held_back(bool last);
 
 /* One line of JSON on standard output. */
 void report_counters(struct zstore *store);

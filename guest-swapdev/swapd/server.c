@@ -11,24 +11,24 @@
 #include "listener.h"
 #include "report.h"
 #include "ring.h"
+#include "scrub.h"
 #include "server.h"
 #include "session.h"
+#include "status.h"
 #include "trusted.h"
 
 /* Each client can have two operations in flight, and each other event one. */
 #define RING_ENTRIES (4 * SERVER_MAX_CLIENTS)
 
-/*
- * Flips would add up beyond repair in a page that nobody reads. The scrubber checks 4 MiB a second,
- * in slices short enough not to delay requests much.
- */
-#define SCRUB_SLOTS 256
-#define SCRUB_PAUSE_NS 250000000
+/* How often the status file and the log catch up. */
+#define REPORT_PAUSE_NS 250000000
+#define SECOND_NS 1000000000
 
 enum event {
 	EVENT_ACCEPTED,
 	EVENT_SIGNALLED,
 	EVENT_SCRUB_DUE,
+	EVENT_REPORT_DUE,
 	EVENT_SENT,
 	EVENT_RECEIVED,
 };
@@ -43,7 +43,7 @@ struct server {
 	struct disk *disk;
 	int listener;
 	int signals;
-	u32 scrub_cursor;
+	struct scrub scrub;
 	bool once;
 	bool done;
 	unsigned int places;
@@ -72,13 +72,29 @@ static void await_signal(struct server *server)
 	tag(sqe, EVENT_SIGNALLED, 0);
 }
 
-static void await_scrub(struct server *server)
+/* The kernel reads @pause when the entry is submitted, so it must outlive this call. */
+static void await_time(struct server *server, struct __kernel_timespec *pause, enum event event)
 {
-	static struct __kernel_timespec pause = { .tv_nsec = SCRUB_PAUSE_NS };
 	struct io_uring_sqe *sqe = io_uring_get_sqe(&server->ring);
 
-	io_uring_prep_timeout(sqe, &pause, 0, 0);
-	tag(sqe, EVENT_SCRUB_DUE, 0);
+	io_uring_prep_timeout(sqe, pause, 0, 0);
+	tag(sqe, event, 0);
+}
+
+static void await_scrub(struct server *server)
+{
+	static struct __kernel_timespec pause;
+	u64 now = plat_now_ns(), left = max(server->scrub.due_ns, now) - now;
+
+	pause = (struct __kernel_timespec){ left / SECOND_NS, left % SECOND_NS };
+	await_time(server, &pause, EVENT_SCRUB_DUE);
+}
+
+static void await_report(struct server *server)
+{
+	static struct __kernel_timespec pause = { .tv_nsec = REPORT_PAUSE_NS };
+
+	await_time(server, &pause, EVENT_REPORT_DUE);
 }
 
 /*
@@ -189,8 +205,15 @@ static void on_signalled(struct server *server)
 
 static void on_scrub_due(struct server *server)
 {
-	zstore_scrub(server->disk->store, &server->scrub_cursor, SCRUB_SLOTS);
+	scrub_step(&server->scrub);
 	await_scrub(server);
+}
+
+static void on_report_due(struct server *server)
+{
+	status_publish(server->disk->store);
+	report_held_back(false);
+	await_report(server);
 }
 
 static void dispatch(struct server *server, const struct io_uring_cqe *cqe)
@@ -203,6 +226,8 @@ static void dispatch(struct server *server, const struct io_uring_cqe *cqe)
 		on_signalled(server);
 	else if (event == EVENT_SCRUB_DUE)
 		on_scrub_due(server);
+	else if (event == EVENT_REPORT_DUE)
+		on_report_due(server);
 	else
 		on_transferred(server, &server->clients[cqe->user_data >> 32], event, cqe->res);
 }
@@ -239,14 +264,18 @@ struct server *server_new(int listener, bool once)
 	return server;
 }
 
-void server_run(struct server *server, struct disk *disk)
+void server_run(struct server *server, struct disk *disk, u32 scrub_seconds)
 {
 	bool busy = false;
 
 	server->disk = disk;
 	await_client(server);
 	await_signal(server);
-	await_scrub(server);
+	await_report(server);
+	if (scrub_seconds) {
+		scrub_start(&server->scrub, disk->store, scrub_seconds);
+		await_scrub(server);
+	}
 	while (!server->done) {
 		struct io_uring_cqe *cqe;
 

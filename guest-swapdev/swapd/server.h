@@ -12,7 +12,7 @@ struct server;
 /* With @once, the first client is the only one. Both take trusted memory, and exit on failure. */
 struct server *server_new(int listener, bool once);
 
-/* Serves until SIGTERM or SIGINT, or until the only client has gone. */
-void server_run(struct server *server, struct disk *disk);
+/* Serves until SIGTERM or SIGINT, or until the only client has gone. 0 seconds is no scrub. */
+void server_run(struct server *server, struct disk *disk, u32 scrub_seconds);
 
 #endif

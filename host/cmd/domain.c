@@ -6,6 +6,7 @@
 #include "cmd/report.h"
 #include "core/json.h"
 #include "core/size.h"
+#include "flips/handover.h"
 #include "pool/domain.h"
 #include "pool/snapshot.h"
 
@@ -233,6 +234,7 @@ static bool cmd_domain_create(int argc, char **argv, GError **error)
 	standalone.no_vmgenid = no_vmgenid;
 	aux->node = ram->node;
 	request.name = argv[1];
+	request.inspect = handover_before_create;
 	request.allow_uncovered = allow_uncovered;
 	request.table_factor = table_factor;
 	request.guard_rows = guard_rows;
@@ -262,6 +264,7 @@ static bool cmd_domain_destroy(int argc, char **argv, GError **error)
 		return bad_input(error, "no name; take one from 'zebram domain list'");
 	/* Only for the notices: a domain whose label is unreadable must go too. */
 	before = snapshot_take(NULL);
+	handover_before_destroy(argv[1]);
 	if (!standalone_destroy(argv[1], error))
 		return false;
 	domain = before ? snapshot_find(before, argv[1]) : NULL;

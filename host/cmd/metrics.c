@@ -5,16 +5,26 @@
 
 #include "audit/audit.h"
 #include "cmd/command.h"
+#include "flips/ecc.h"
+#include "flips/judge.h"
+#include "flips/record.h"
+#include "flips/service.h"
 #include "libvirt/qemu.h"
 #include "libvirt/reverts.h"
 #include "pool/capacity.h"
+#include "pool/swapd.h"
 #include "throttle/survey.h"
 
-/* Starts the gauge zebram_@name. Its samples must follow before the next one starts. */
+/* Starts the metric zebram_@name. Its samples must follow before the next one starts. */
+static void metrics_start(GString *out, const char *name, const char *type, const char *help)
+{
+	g_string_append_printf(out, "# HELP zebram_%s %s\n# TYPE zebram_%s %s\n", name, help, name,
+			       type);
+}
+
 static void metrics_gauge(GString *out, const char *name, const char *help)
 {
-	g_string_append_printf(out, "# HELP zebram_%s %s\n# TYPE zebram_%s gauge\n", name, help,
-			       name);
+	metrics_start(out, name, "gauge", help);
 }
 
 static void append_label(GString *out, const char *name, const char *value)
@@ -194,6 +204,94 @@ static void add_domains(GString *out, const GPtrArray *audits)
 	}
 }
 
+static void add_record(GString *out, const struct record *record)
+{
+	g_autoptr(GArray) culprits = judge_culprits(record->flips);
+	uint64_t cells[FLIP_PATTERNS] = { 0 }, uncorrected = 0;
+
+	metrics_start(out, "flips_total", "counter", "How often a flip has been found.");
+	for (enum flip_source source = 0; source < FLIP_SOURCES; source++)
+		metrics_sample(out, "flips_total", record->totals[source], "source",
+			       flip_source_names[source], NULL);
+	for (unsigned int i = 0; i < record->flips->len; i++) {
+		cells[flip_at(record->flips, i)->pattern]++;
+		uncorrected += flip_at(record->flips, i)->uncorrected;
+	}
+	metrics_gauge(out, "flips_cells", "The flips on record, by what they look like.");
+	for (enum flip_pattern pattern = 0; pattern < FLIP_PATTERNS; pattern++)
+		metrics_sample(out, "flips_cells", cells[pattern], "pattern",
+			       flip_pattern_names[pattern], NULL);
+	add_single(out, "flips_uncorrected_cells", "Those that could not be repaired.",
+		   uncorrected);
+	metrics_gauge(out, "flips_hammered_cells", "Those that only this owner can have hammered.");
+	for (unsigned int i = 0; i < culprits->len; i++) {
+		const struct culprit *culprit = &g_array_index(culprits, struct culprit, i);
+
+		metrics_sample(out, "flips_hammered_cells", culprit->cells, "kind",
+			       owner_kind_names[culprit->owner.kind], "name",
+			       culprit->owner.name ?: "", NULL);
+	}
+}
+
+static void add_flips(GString *out)
+{
+	g_autoptr(Record) record = record_of_host(NULL);
+
+	add_single(out, "flips_record_readable", "1 if the record of flips could be read.",
+		   record != NULL);
+	add_single(out, "flips_pass_timestamp_seconds", "When all fences had last been scanned.",
+		   service_last_pass());
+	add_single(out, "flips_ecc_watched", "1 if the memory controller's errors are read.",
+		   ecc_is_watched());
+	if (record)
+		add_record(out, record);
+}
+
+#define SWAPD_METRIC(name, field, kind, description)                                               \
+	{ #name, kind, description, offsetof(struct swapd_counters, name) },
+
+static const struct swapd_metric {
+	const char *name, *type, *help;
+	size_t offset;
+} swapd_metrics[] = { ZSD_STATS(SWAPD_METRIC) };
+
+static void add_swapd_metric(GString *out, const struct swapd_metric *metric,
+			     const GPtrArray *served, const GPtrArray *statuses)
+{
+	const char *suffix = g_str_equal(metric->type, "counter") ? "_total" : "";
+	g_autofree char *name = g_strconcat("swapd_", metric->name, suffix, NULL);
+
+	metrics_start(out, name, metric->type, metric->help);
+	for (unsigned int i = 0; i < served->len; i++) {
+		const struct swapd_status *status = statuses->pdata[i];
+
+		if (status)
+			metrics_sample(out, name,
+				       G_STRUCT_MEMBER(uint64_t, &status->counters, metric->offset),
+				       "vm", domain_title(served->pdata[i]), NULL);
+	}
+}
+
+static void add_swap_servers(GString *out, const struct snapshot *snapshot)
+{
+	g_autoptr(GPtrArray) statuses = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) served = g_ptr_array_new();
+
+	for (unsigned int i = 0; snapshot && i < snapshot->domains->len; i++)
+		if (swapd_serves(snapshot->domains->pdata[i]))
+			g_ptr_array_add(served, snapshot->domains->pdata[i]);
+	if (!served->len)
+		return;
+	metrics_gauge(out, "swapd_up", "1 if the VM's swap server reports its counters.");
+	for (unsigned int i = 0; i < served->len; i++) {
+		g_ptr_array_add(statuses, swapd_status_read(served->pdata[i], NULL));
+		metrics_sample(out, "swapd_up", statuses->pdata[i] != NULL, "vm",
+			       domain_title(served->pdata[i]), NULL);
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(swapd_metrics); i++)
+		add_swapd_metric(out, &swapd_metrics[i], served, statuses);
+}
+
 /* Logs each problem, so that the journal explains the alert. Returns how many domains had one. */
 static unsigned int log_problems(const GPtrArray *audits)
 {
@@ -261,6 +359,8 @@ static bool cmd_metrics(int argc, char **argv, GError **error)
 	add_host(out, context.snapshot);
 	add_capacity(out);
 	add_domains(out, audits);
+	add_swap_servers(out, context.snapshot);
+	add_flips(out);
 	verdicts = verdicts_take(NULL);
 	add_tenants(out, verdicts);
 	if (!write_out(path, out, error))

@@ -19,10 +19,12 @@
 #define LEFT 76
 #define RIGHT 60
 #define KEY_WIDTH 192
+#define KEY_NAME_CHARS 24
 #define KEYS_ACROSS (LINE_ROWS * CELL / KEY_WIDTH)
 
 /* A row's ink is a plan_kind, or one of two for each domain: safe, then guard. */
 #define DOMAIN_INK(index) (PLAN_KINDS + 2 * (index))
+#define FLIP_INK UINT32_MAX
 
 static const char *const kind_names[PLAN_KINDS] = { "host", "fence", "edge, next to the host",
 						    "free" };
@@ -33,6 +35,7 @@ static const char *const domain_colours[] = { "#0969da", "#b6dcff", "#d1570d", "
 
 struct picture {
 	const struct layout *layout;
+	const struct extent_list *flips;
 	uint32_t *inks; /* by row, and padded to whole lines */
 	GString *body;
 	unsigned int y;
@@ -40,6 +43,8 @@ struct picture {
 
 static const char *colour_of(uint32_t ink)
 {
+	if (ink == FLIP_INK)
+		return "#ff0000";
 	if (ink < PLAN_KINDS)
 		return kind_colours[ink];
 	return domain_colours[(ink - PLAN_KINDS) % G_N_ELEMENTS(domain_colours)];
@@ -52,6 +57,9 @@ static void paint(struct picture *picture, const struct extent_list *list, uint3
 	for (size_t i = 0; i < list->count; i++)
 		for (uint64_t done = 0, dram = 0, run; done < list->at[i].bytes; done += run) {
 			run = map_to_dram(map, list->at[i].start + done, &dram);
+			/* A flip may have been recorded under another map. */
+			if (!run)
+				break;
 			run = MIN(run, map_row_bytes(map) - dram % map_row_bytes(map));
 			picture->inks[map_row_of(map, dram)] = ink;
 		}
@@ -71,6 +79,8 @@ static bool paint_rows(struct picture *picture, unsigned int fence_rows, GError 
 		paint(picture, &layout->domains[i].safe, DOMAIN_INK(i));
 		paint(picture, &layout->domains[i].guard, DOMAIN_INK(i) + 1);
 	}
+	if (picture->flips)
+		paint(picture, picture->flips, FLIP_INK);
 	return true;
 }
 
@@ -137,6 +147,16 @@ static void draw_key(struct picture *picture, unsigned int *count, uint32_t ink,
 	++*count;
 }
 
+/* A picture of flips is about who is near them, so its key has the names of the VMs. */
+static char *key_name(const struct layout_domain *domain)
+{
+	g_autofree char *valid = g_utf8_make_valid(domain->name, -1);
+	g_autofree char *name =
+		g_utf8_substring(valid, 0, MIN(g_utf8_strlen(valid, -1), KEY_NAME_CHARS));
+
+	return g_markup_escape_text(name, -1);
+}
+
 static void draw_keys(struct picture *picture)
 {
 	const struct layout *layout = picture->layout;
@@ -145,9 +165,15 @@ static void draw_keys(struct picture *picture)
 	picture->y += MARGIN;
 	for (uint32_t kind = 0; kind < PLAN_KINDS; kind++)
 		draw_key(picture, &count, kind, g_strdup(kind_names[kind]));
+	if (picture->flips)
+		draw_key(picture, &count, FLIP_INK, g_strdup("a row with flips"));
 	for (size_t i = 0; i < layout->domain_count && count < MOST_KEYS; i++) {
 		const struct layout_domain *domain = &layout->domains[i];
 
+		if (picture->flips) {
+			draw_key(picture, &count, DOMAIN_INK(i), key_name(domain));
+			continue;
+		}
 		draw_key(picture, &count, DOMAIN_INK(i),
 			 g_strdup_printf("%zu: %s, %s safe", i + 1,
 					 layout_policy_name(domain->policy),
@@ -170,11 +196,12 @@ static char *title_of(const struct map *map, unsigned int fence_rows)
 			       human(map_row_bytes(map)), LINE_ROWS, fence_rows, map->views.count);
 }
 
-bool picture_print(const struct layout *layout, unsigned int fence_rows, GError **error)
+bool picture_print(const struct layout *layout, unsigned int fence_rows,
+		   const struct extent_list *flips, GError **error)
 {
 	g_autofree uint32_t *inks = g_new0(uint32_t, map_rows(layout->map) + LINE_ROWS);
 	g_autoptr(GString) body = g_string_new(NULL);
-	struct picture picture = { layout, inks, body, MARGIN };
+	struct picture picture = { layout, flips, inks, body, MARGIN };
 	unsigned int width = LEFT + LINE_ROWS * CELL + RIGHT;
 
 	if (!paint_rows(&picture, fence_rows, error))

@@ -285,7 +285,7 @@ static bool cmd_plan(int argc, char **argv, GError **error)
 	if (!make_plan(&job, error))
 		return false;
 	if (svg)
-		return picture_print(&job.layout, job.fence_rows, error);
+		return picture_print(&job.layout, job.fence_rows, NULL, error);
 	if (json)
 		print_json(&job);
 	else

@@ -19,7 +19,8 @@ void verdicts_print(const Verdicts *verdicts);
 /* Sets "tenants" and "throttle_problem". */
 void verdicts_add_json(const Verdicts *verdicts, json_object *report);
 
-/* Prints an SVG picture of the pool's rows, by owner and kind. */
-bool picture_print(const struct layout *layout, unsigned int fence_rows, GError **error);
+/* Prints an SVG picture of the pool's rows, by owner and kind. @flips may be NULL. */
+bool picture_print(const struct layout *layout, unsigned int fence_rows,
+		   const struct extent_list *flips, GError **error);
 
 #endif

@@ -60,3 +60,21 @@ void json_print(json_object *report)
 							    JSON_C_TO_STRING_SPACED |
 							    JSON_C_TO_STRING_NOSLASHESCAPE));
 }
+
+json_object *json_get(json_object *object, const char *key, json_type type)
+{
+	json_object *child = NULL;
+
+	json_object_object_get_ex(object, key, &child);
+	return json_object_is_type(child, type) ? child : NULL;
+}
+
+bool json_get_number(json_object *object, const char *key, uint64_t *value)
+{
+	json_object *number = json_get(object, key, json_type_int);
+
+	if (!number || json_object_get_int64(number) < 0)
+		return false;
+	*value = json_object_get_uint64(number);
+	return true;
+}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Shorthand for building --json reports with json-c. */
+/* Shorthand for building --json reports with json-c, and for reading them back. */
 #ifndef ZEBRAM_CORE_JSON_H
 #define ZEBRAM_CORE_JSON_H
 
@@ -22,5 +22,11 @@ json_object *json_append_object(json_object *array);
 
 void json_append_text(json_object *array, const char *value);
 void json_print(json_object *report);
+
+/* The child at @key if it has @type, and otherwise NULL. @object may be NULL or of any type. */
+json_object *json_get(json_object *object, const char *key, json_type type);
+
+/* False unless there is a whole number at @key that is not negative. */
+bool json_get_number(json_object *object, const char *key, uint64_t *value);
 
 #endif

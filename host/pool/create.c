@@ -79,19 +79,6 @@ static bool make_plan(int device, const struct domain_request *request, const st
 	return false;
 }
 
-/* The id of the living domain @name, or 0. Asked for no arrays, the module still gives the rest. */
-static uint64_t id_of(int device, const char *name)
-{
-	struct zebram_domain info = { 0 };
-
-	while (ioctl(device, ZEBRAM_DOMAIN_GET, &info) && errno == ENOSPC) {
-		if (!(info.flags & ZEBRAM_DOMAIN_DYING) && !strcmp(info.name, name))
-			return info.id;
-		info = (struct zebram_domain){ .id = info.id + 1 };
-	}
-	return 0;
-}
-
 /* These three return 0 or an errno. */
 static int create_one(int device, const struct domain_request *request,
 		      const struct placement *placement, const struct config *config)
@@ -107,8 +94,8 @@ static int create_one(int device, const struct domain_request *request,
 static int set_cover(int device, const struct domain_request *request, const char *store)
 {
 	struct zebram_cover cover = {
-		.id = id_of(device, request->name),
-		.store = id_of(device, store),
+		.id = device_find(device, request->name),
+		.store = device_find(device, store),
 		.quota_pages = tables_quota(request),
 	};
 
@@ -124,8 +111,13 @@ static int carry_out(int device, const struct domain_request *request, const str
 		     const struct config *config)
 {
 	const struct store_choice *store = &plan->store;
-	int err = create_one(device, request, plan->domain, config);
+	int err;
 
+	if (request->inspect)
+		request->inspect(device, config, plan->domain, request->fence_rows);
+	if (request->inspect && store->placement)
+		request->inspect(device, config, store->placement, store->request.fence_rows);
+	err = create_one(device, request, plan->domain, config);
 	if (err)
 		return err;
 	if (store->placement)

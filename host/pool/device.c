@@ -47,6 +47,19 @@ bool device_check_current(int device, GError **error)
 		      "the zebram module that is loaded is an older release; " RELOAD_MODULE);
 }
 
+/* Asked for no arrays, the module still gives the rest. */
+uint64_t device_find(int device, const char *name)
+{
+	struct zebram_domain info = { 0 };
+
+	while (ioctl(device, ZEBRAM_DOMAIN_GET, &info) && errno == ENOSPC) {
+		if (!(info.flags & ZEBRAM_DOMAIN_DYING) && !strcmp(info.name, name))
+			return info.id;
+		info = (struct zebram_domain){ .id = info.id + 1 };
+	}
+	return 0;
+}
+
 bool device_destroy(int device, const char *name)
 {
 	struct zebram_name request = { 0 };

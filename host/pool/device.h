@@ -3,6 +3,7 @@
 #ifndef ZEBRAM_POOL_DEVICE_H
 #define ZEBRAM_POOL_DEVICE_H
 
+#include <stdint.h>
 #include <sys/file.h>
 
 #include "core/file.h"
@@ -17,6 +18,9 @@ int device_open(int lock, GError **error);
 
 /* Refuses a module from before an upgrade. Its domains can be read and destroyed, but not covered. */
 bool device_check_current(int device, GError **error);
+
+/* The id of the living domain @name, or 0. */
+uint64_t device_find(int device, const char *name);
 
 /* Destroys the domain @name if there is one. Sets errno if it fails. */
 bool device_destroy(int device, const char *name);

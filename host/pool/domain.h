@@ -18,6 +18,9 @@
 /* The module's limit, less the guard file and the two regions that have no file. */
 #define DOMAIN_MAX_FILES (ZEBRAM_MAX_REGIONS - 3)
 
+struct config;
+struct placement;
+
 struct domain_file {
 	const char *name; /* "pc.ram", "ram-node0" */
 	uint64_t bytes;
@@ -41,6 +44,9 @@ struct domain_request {
 	uint64_t foreign_bytes;	   /* how much of those, and of assigned devices' BARs */
 	unsigned int table_factor; /* multiplies the quota of table pages; 0 counts as 1 */
 	bool estimate; /* nothing will be created from the plan, so the checker need not see it */
+	/* Optional. Sees the planned memory just before it is given out, under the device's lock. */
+	void (*inspect)(int device, const struct config *config, const struct placement *placement,
+			unsigned int fence_rows);
 };
 
 /*

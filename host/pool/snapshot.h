@@ -56,6 +56,9 @@ struct snapshot *snapshot_take(GError **error);
 /* The same, for a caller that has the device open and locked. */
 struct snapshot *snapshot_read(int device, GError **error);
 
+/* A number that changes when the pool does, or a domain comes or goes. It is cheap to take. */
+uint64_t snapshot_stamp(int device);
+
 /* A pool without domains. @pool is an array of struct zebram_pool_extent, which is copied. */
 struct snapshot *snapshot_new(const GArray *pool);
 

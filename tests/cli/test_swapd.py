@@ -7,6 +7,7 @@ import mmap
 import os
 import random
 import re
+import select
 import signal
 import socket
 import struct
@@ -237,6 +238,80 @@ def test_pages_that_nobody_reads_are_repaired(serve):
     assert server.counters().items() >= {"repaired": 1, "reads": 0}.items()
 
 
+def damage(server, places):
+    """Fills the disk, and flips a bit in so many of its records."""
+    server.connect().pwrite(random.Random(1).randbytes(MIB), 0)
+    with server.memory() as memory:
+        for place in range(places):
+            memory[8 + place * 4 * PAGE] ^= 1
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_the_log_counts_every_repair_of_a_burst(serve):
+    server = serve("--scrub-seconds", "1", size=2 * MIB)
+    damage(server, 20)
+    wait_for(lambda: server.counters()["repaired"] >= 15)
+    time.sleep(1.5)
+    repaired, lines = server.counters()["repaired"], []
+    while not lines or f"({repaired} so far)" not in lines[-1]:
+        assert select.select([server.process.stderr], [], [], 60)[0], lines
+        lines += os.read(server.process.stderr.fileno(), MIB).decode().splitlines()
+    assert "more repaired" in lines[-1] and len(lines) < repaired
+
+
+def test_scrub_seconds_sets_the_pace_of_a_large_disk(serve):
+    """At 4 MiB a second, the scrub would take four minutes to get to the end of this disk."""
+    server = serve("--scrub-seconds", "1", size=1024 * MIB)
+    client = server.connect()
+    for mib in range(1, 25):
+        client.pwrite(random.Random(mib).randbytes(MIB), server.size - mib * MIB)
+    with server.memory() as memory:
+        memory[8] ^= 1
+    wait_for(lambda: server.counters()["repaired"])
+
+
+def test_control_no_scrub_repairs_nothing(serve):
+    server = serve("--scrub-seconds", "0", size=2 * MIB)
+    damage(server, 20)
+    time.sleep(1.5)
+    assert server.counters()["repaired"] == 0
+
+
+def test_the_status_file_has_the_counters_and_the_place_of_each_repair(serve, folder):
+    status = folder / "status"
+    server = serve("--status-file", status, size=2 * MIB)
+    assert status.stat().st_mode & 0o777 == 0o600
+    damage(server, 1)
+    # struct swapd_status, with its twenty counters.
+    layout = struct.Struct("<2Q20QQ2Q2I")
+    wait_for(lambda: layout.unpack_from(status.read_bytes())[22])
+    fields = layout.unpack_from(status.read_bytes())
+    assert (fields[0], fields[2]) == (1, server.size)
+    count, _, offset, length, bits = fields[22:]
+    assert (count, bits) == (1, 1) and offset <= 8 < offset + length
+    server.process.terminate()
+    server.process.wait(60)
+    assert not status.exists()
+
+
+def test_retries_of_a_lost_page_do_not_make_the_server_wait(serve):
+    server = serve("--scrub-seconds", "0")
+    client = server.connect()
+    client.pwrite(random.Random(1).randbytes(MIB), 0)
+    with server.memory() as memory:
+        memory[:] = bytes(len(memory))
+    assert error_of(client.pread, PAGE, 0) == errno.EIO
+    waits = server.counters()["waits"]
+    assert {error_of(client.pread, PAGE, 0) for _ in range(500)} == {errno.EIO}
+    assert server.counters()["waits"] == waits
+
+
 def test_requests_past_the_limits_are_refused_and_change_nothing(serve):
     server, data = serve(), pages(256)
     client = server.connect()
@@ -382,6 +457,9 @@ def test_the_safe_file_that_it_asks_for_is_enough(serve, folder, program, profil
         (MIB, ["--socket", "{}/" + "x" * 108], 2, "107 bytes"),
         (MIB, ["--profile", "bare"], 2, "has no check"),
         (MIB, ["--profile", "x"], 2, "paper"),
+        (MIB, ["--scrub-seconds", "10m"], 2, "0 to 86400"),
+        (MIB, ["--status-file", "{}/guard"], 1, "exists"),
+        (MIB, ["--status-file", "{}/none/status"], 2, "No such file"),
         (MIB, ["extra"], 2, "--help"),
     ],
 )

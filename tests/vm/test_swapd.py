@@ -46,7 +46,7 @@ def check_the_server_is_confined(guest):
     assert files_within_reach(host, server) == {"guard", "swapd"}
     assert files_within_reach(host, guest.pid) == {"pc.ram", f"zebram-anchor-{key_of(guest)}"}
     # Every VM's QEMU has the same user, so the socket must not stay.
-    assert host.run(f"ls /run/zebram/swapd/{key_of(guest)}").stdout == ""
+    assert "socket" not in host.run(f"ls /run/zebram/swapd/{key_of(guest)}").stdout
 
 
 def check_the_audit(guest, mib):

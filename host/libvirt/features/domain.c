@@ -5,6 +5,7 @@
 
 #include "core/file.h"
 #include "cover/adopted.h"
+#include "flips/handover.h"
 #include "libvirt/affinity.h"
 #include "libvirt/feature.h"
 #include "libvirt/paths.h"
@@ -26,6 +27,7 @@ static bool submit(const struct vm *vm, const char *manifest, bool with_preferen
 		.fence_rows = vm->settings.fence_rows,
 		.files = files,
 		.manifest = manifest,
+		.inspect = handover_before_create,
 	};
 
 	if (!blocks)
@@ -115,6 +117,7 @@ static bool domain_stop(const struct vm_names *names, GError **error)
 {
 	bool unmounted = unmount_files(names, error);
 
+	handover_before_destroy(names->domain);
 	return domain_destroy(names->domain, unmounted ? error : NULL) && unmounted;
 }
 

@@ -13,3 +13,5 @@ unit_tests += {'verify': {'sources': files('verify.c'), 'dependencies': host}}
 
 fleet = declare_dependency(sources: files('fleet.c'), include_directories: '.', dependencies: host)
 unit_tests += {'capacity': {'sources': files('capacity.c'), 'dependencies': fleet}}
+unit_tests += {'flips': {'sources': files('flips.c'), 'dependencies': fleet}}
+fuzz_targets += {'flips': {'sources': files('../../fuzz/flips.c'), 'dependencies': host}}

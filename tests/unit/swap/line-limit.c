@@ -80,7 +80,9 @@ static unsigned int peak_under(void (*request)(u32 round), u32 cache_pages, u32 
 	}
 	waits = stats_of(store).waits;
 	close_store(store, &config);
-	assert_int_equal(waits == 0, line_limit == ZSTORE_NO_LINE_LIMIT);
+	/* The retries of a lost page are refused at the limit, where all other requests wait. */
+	assert_int_equal(waits == 0,
+			 line_limit == ZSTORE_NO_LINE_LIMIT || request == read_a_lost_page);
 	return stop_watching();
 }
 
