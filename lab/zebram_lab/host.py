@@ -47,10 +47,17 @@ class Host(Machine):
         self.shared.clear()
         super().start()
         # libvirt's AppArmor helper refuses a kernel under /usr/lib.
-        entry = f"/usr/lib/modules/*/kernel {GUEST_KERNEL_FOLDER} none bind,X-mount.mkdir"
+        entry = f"/usr/lib/modules/$(uname -r)/kernel {GUEST_KERNEL_FOLDER} none bind,X-mount.mkdir"
         self.run(f"echo {entry} >>/etc/fstab && mount {GUEST_KERNEL_FOLDER}")
         self.virsh("domcapabilities --virttype kvm", BOOT_TIMEOUT)
-        cached("host-caches", self._cache_recipe(), self._save_caches)
+        # An image of the caller's making is not likely to be booted again.
+        if not self.options.image:
+            cached("host-caches", self._cache_recipe(), self._save_caches)
+
+    def reboot(self, kernel: str | None = None) -> None:
+        if kernel:
+            self.run(f'sed -i "s/$(uname -r)/{stock_kernel(kernel).release}/" /etc/fstab')
+        super().reboot(kernel)
 
     def virsh(self, arguments: str, timeout: float = 120) -> str:
         """What virsh prints. For its failures, use run("virsh ...", check=False)."""
@@ -77,7 +84,8 @@ class Host(Machine):
     def _cache_recipe(self) -> object:
         files = project.installed_files()
         rules = [files[name].read_bytes() for name in sorted(files) if "/apparmor.d/" in name]
-        image, kernel = root_image(self.options.packages), stock_kernel(self.options.kernel)
+        image = self.options.image or root_image(self.options.packages)
+        kernel = stock_kernel(self.options.kernel)
         cpu = re.sub("=/[^,]*", "", self.options.cpu)  # a file's path differs from run to run
         flag = self.options.hypervisor_flag
         return image.disk, image.disk.stat().st_mtime, kernel.release, cpu, flag, rules

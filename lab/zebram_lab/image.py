@@ -44,7 +44,7 @@ PACKAGES = [
 _VERSIONED = {"bookworm": ["libipsec-mb1"], "trixie": ["libicu76", "libipsec-mb2"]}
 
 # libvirt probes every emulator and starts every driver that it finds, at seconds apiece.
-_LEFT_OUT = (
+LEFT_OUT = (
     "/usr/share/doc/*",
     "/usr/share/locale/*",
     "/usr/share/man/*",
@@ -83,7 +83,7 @@ def root_image(extra_packages: Iterable[str] = ()) -> Image:
         shell = ["sh"] if os.geteuid() == 0 else ["fakeroot", "sh"]
         call(*shell, "-ec", _TAR_TO_DISK, find_program("mke2fs"), cwd=folder)
 
-    recipe = (apt.suite(), packages, _LEFT_OUT, _TAR_TO_DISK)
+    recipe = (apt.suite(), packages, LEFT_OUT, _TAR_TO_DISK)
     folder = cached("root", recipe, build, f"building a Debian {apt.suite()} image")
     return Image(folder / "root.img", folder / "busybox")
 
@@ -96,7 +96,7 @@ def _bootstrap(packages: list[str], folder: Path) -> None:
         f"--include={','.join(packages)}",
         # Not as a file: without root, mmdebstrap may be unable to read the user's folders.
         *(f"--aptopt={line}" for line in apt.network_settings().splitlines()),
-        *(f"--dpkgopt=path-exclude={pattern}" for pattern in _LEFT_OUT),
+        *(f"--dpkgopt=path-exclude={pattern}" for pattern in LEFT_OUT),
         apt.suite(),
         str(folder / "root.tar"),
         *apt.debian_sources(),

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .agent import Agent
@@ -65,8 +65,14 @@ class Machine(Shell):
         self._cleanup.callback(timer.cancel)
         self._power_on()
 
-    def reboot(self) -> None:
-        """Shut down in order and boot again, with the disk as it is. It needs systemd."""
+    def reboot(self, kernel: str | None = None) -> None:
+        """Shut down in order and boot again, with the disk as it is. It needs systemd.
+
+        With `kernel`, the machine comes back on that series.
+        """
+        if kernel:
+            self.options = replace(self.options, kernel=kernel)
+            self.boot = self._prepare()
         self.spawn("systemctl reboot")
         try:
             self.process.wait(BOOT_TIMEOUT)

@@ -1,100 +1,106 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The packages of the last commit, and the roots and machines that they are installed in."""
+"""The packages of the last commit, and the roots that they are installed in.
 
-import io
+Whatever only writes files is done in a chroot at native speed. A lab machine then boots that
+root, for the steps that need a kernel, systemd or libvirt.
+"""
+
 import os
 import shutil
-import tarfile
-from typing import NamedTuple
+import subprocess
 
 import pytest
 
 from package import guide
-from package.chroot import UNATTENDED, USER, Chroot
-from zebram_lab import KERNELS
+from package.chroot import USER, Chroot
+from zebram_lab import KERNELS, apt
+from zebram_lab.cache import cached
+from zebram_lab.image import PACKAGES
 from zebram_lab.kernel import stock_kernel
 from zebram_lab.tools import call
 
-# An emulated CPU takes many minutes over the modules, at each install and upgrade. So DKMS
-# compiles through ccache, which the same install has filled at native speed.
-COMPILER_CACHE = {
-    "/etc/apt/apt.conf.d/ccache": 'DPkg::Path "/usr/lib/ccache:/usr/sbin:/usr/bin:/sbin:/bin";\n',
-    "/etc/ccache.conf": (
-        "cache_dir = /var/cache/ccache\nsloppiness = include_file_ctime,include_file_mtime,locale\n"
-    ),
-}
-
-
-class Installed(NamedTuple):
-    root: Chroot
-    compiler_cache: bytes
+RELEASE = "423a134"
 
 
 @pytest.fixture(scope="session")
 def new_root(tmp_path_factory):
     if os.geteuid():
         pytest.skip("the packages are built and installed in chroots; run this suite as root")
-    return lambda *packages: Chroot(tmp_path_factory.mktemp("debian") / "root", packages)
+    return lambda *layers: Chroot.new(tmp_path_factory.mktemp("debian") / "root", *layers)
 
 
 @pytest.fixture(scope="session")
 def kernel():
-    """The release's own, whose headers come without the rest of a kernel."""
     return stock_kernel(KERNELS[0])
 
 
 @pytest.fixture(scope="session")
-def packages(new_root, tmp_path_factory):
+def new_system(new_root, kernel):
+    """A root that can boot and has what apt would fetch for DKMS, as the lab has no network."""
+    base = ("busybox-static", "dkms", "openssl", "sudo", "systemd-sysv", "udev")
+
+    def make(*layers):
+        root = new_root((*base, f"linux-headers-{kernel.release}"), *layers)
+        root.add_kernel(kernel)
+        return root
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def new_host(new_system):
+    """The same with libvirt, and the libraries that apt would fetch for ZebRAM."""
+    return lambda: new_system((*PACKAGES, "libicu-dev", "mokutil"))
+
+
+def build_packages(new_root, commit):
     """Each package's file by its name, built as the guide says, with nothing else installed."""
-    folder = tmp_path_factory.mktemp("packages")
-    with new_root("sudo") as root:
-        call("git", "clone", "-q", "--no-hardlinks", guide.ROOT, root / guide.CLONE)
-        root.run(f"chown -R {USER}: {guide.CLONE}")
-        for block in guide.blocks("Build"):
-            root.run(guide.as_user(block))
-        for archive in (root / guide.CLONE).parent.glob("*.deb"):
-            shutil.copy(archive, folder)
-    found = {path.name.split("_")[0]: path for path in folder.iterdir()}
+
+    def build(folder):
+        with new_root(("sudo",)) as root:
+            call("git", "clone", "-q", "--no-hardlinks", guide.ROOT, root / guide.CLONE)
+            call("git", "-C", root / guide.CLONE, "checkout", "-q", commit)
+            root.run(f"chown -R {USER}: {guide.CLONE}")
+            for block in guide.blocks("Build"):
+                root.run(guide.as_user(block))
+            for archive in (root / guide.CLONE).parent.glob("*.deb"):
+                shutil.copy(archive, folder)
+
+    tree = call("git", "-C", guide.ROOT, "ls-tree", commit).splitlines()
+    sources = [entry for entry in tree if not entry.endswith("\ttests")]
+    folder = cached("packages", (apt.suite(), sources), build)
+    found = {path.name.split("_")[0]: path for path in folder.glob("*.deb")}
     return {name: path for name, path in found.items() if not name.endswith("-dbgsym")}
 
 
-def install(root, kernel, *archives):
-    root.write(COMPILER_CACHE)
-    root.add_kernel(kernel)
-    root.install(*archives)
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as archive:
-        archive.add(root / "var/cache/ccache", "ccache")
-    return Installed(root, packed.getvalue())
+@pytest.fixture(scope="session")
+def packages(new_root):
+    return build_packages(new_root, "HEAD")
 
 
 @pytest.fixture(scope="session")
-def host_root(new_root, kernel, packages):
-    with new_root("ccache") as root:
-        yield install(root, kernel, packages["zebram"], packages["zebram-dkms"])
+def released_packages(new_root):
+    if subprocess.run(["git", "-C", guide.ROOT, "cat-file", "-e", RELEASE]).returncode:
+        pytest.skip("the first release is not in this tree's history")
+    return build_packages(new_root, RELEASE)
 
 
 @pytest.fixture(scope="session")
-def guest_root(new_root, kernel, packages):
-    with new_root("busybox-static", "ccache", "systemd-sysv", "udev") as root:
-        yield install(root, kernel, packages["zebram-guest"])
+def host_root(new_host, packages):
+    """A host with zebram-dkms, whose scripts touch nothing but files."""
+    with new_host() as root:
+        root.install(packages["zebram-dkms"])
+        yield root
 
 
 @pytest.fixture(scope="session")
-def guest_image(guest_root, tmp_path_factory):
+def host_image(host_root):
+    return host_root.image()
+
+
+@pytest.fixture(scope="session")
+def guest_root(new_system, packages):
     """What an admin's template would be: zebram-guest installed, and never booted."""
-    image = guest_root.root.image(tmp_path_factory.mktemp("guest") / "root.img")
-    yield image
-    image.disk.unlink()
-
-
-@pytest.fixture(scope="session")
-def clean_system(kernel):
-    """Options of a lab machine without ZebRAM. It has no network, so it has what apt would get."""
-    return {
-        "kernel": kernel.series,
-        "systemd": True,
-        "product": False,
-        "packages": ("ccache", "dkms", f"linux-headers-{kernel.release}", "sudo"),
-        "files": {**UNATTENDED, **COMPILER_CACHE, f"/boot/vmlinuz-{kernel.release}": kernel.image},
-    }
+    with new_system() as root:
+        root.install(packages["zebram-guest"])
+        yield root

@@ -6,13 +6,15 @@ import shlex
 from pathlib import Path
 
 from package.chroot import USER
+from zebram_lab.host import DEFAULT_MAP
 
 ROOT = Path(__file__).resolve().parents[2]
 CLONE = f"/home/{USER}/zebram"
+TIMEOUT = 1200
 
 
-def blocks(heading):
-    text = (ROOT / "docs/operators.md").read_text()
+def blocks(heading, page="operators.md"):
+    text = (ROOT / "docs" / page).read_text()
     section = text.split(f"\n## {heading}\n")[1].split("\n## ")[0]
     found = re.findall(r"(?ms)^```sh\n(.*?)^```", section)
     assert found, f"no commands under '{heading}'"
@@ -31,3 +33,18 @@ def as_user(block, folder=CLONE, **variables):
             *("bash", "-uo", "pipefail", "-c", script),
         ]
     )
+
+
+def hand_over(machine, packages):
+    """Leave the packages where the guide's first step would have."""
+    machine.run(f"mkdir -p {CLONE}")
+    for archive in packages:
+        machine.put(archive, f"{CLONE}/../{archive.name}")
+
+
+def follow(host, block, vm="web", check=True):
+    return host.run(as_user(block, VM=vm, MAP=DEFAULT_MAP, SIZE="1G"), TIMEOUT, check)
+
+
+def follow_section(host, heading):
+    return "".join(follow(host, block).stdout for block in blocks(heading))

@@ -1,59 +1,75 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""zebram-guest through its life in a running guest, whose guard memory is emulated directly."""
+"""zebram-guest through its life in a cloud's guest, whose guard memory is emulated directly."""
 
 import json
 
 import pytest
 
+from package import guide
+from package.dkms import prebuilt
+from package.guide import TIMEOUT
+from package.machines import Swapped
 from zebram_lab import MIB, Machine, Options
 
 MANIFEST = f"version=1\npci_path=11.0\nguard_bytes={64 * MIB}\nline_budget=8\nwindow_ms=64\n"
 METRICS = "/var/lib/prometheus/node-exporter/zebram-swap.prom"
-APT_TIMEOUT = 900
+SEED = "/var/lib/cloud/seed/nocloud"
+
+
+def cloud_init_files():
+    """They have cloud-init type the manual's command. The machine has no network and no SSH."""
+    (install,) = guide.blocks("Set up", "guest.md")
+    settings = {"runcmd": ["cd /root", install], "locale": False, "ssh_genkeytypes": []}
+    return {
+        f"{SEED}/meta-data": "instance-id: guest\n",
+        f"{SEED}/user-data": f"#cloud-config\n{json.dumps(settings)}\n",
+        f"{SEED}/network-config": "config: disabled\n",
+    }
 
 
 @pytest.fixture
-def guest(clean_system, guest_root, packages, tmp_path):
+def guest(new_system, guest_root, kernel, packages, tmp_path):
     (tmp_path / "manifest").write_text(MANIFEST)
     arguments = f"""
         -object memory-backend-memfd,id=guard,share=on,size=2G
         -device ivshmem-plain,memdev=guard,addr=11.0
         -fw_cfg name=opt/zebram/manifest,file={tmp_path}/manifest
     """
-    options = Options(**clean_system, masked=["libvirtd.service"], qemu_args=arguments.split())
-    with Machine(options) as machine:
-        machine.run("tar -xC /var/cache", stdin=guest_root.compiler_cache)
-        machine.put(packages["zebram-guest"], "/tmp/zebram-guest.deb")
-        yield machine
+    archive = packages["zebram-guest"]
+    with new_system(("cloud-init", "libglib2.0-0", "libicu-dev", "libjson-c5")) as root:
+        root.write({f"/root/{archive.name}": archive.read_bytes(), **cloud_init_files()})
+        root.write(prebuilt(guest_root, kernel.release))
+        options = Options(
+            kernel=kernel.series,
+            image=root.image(),
+            product=False,
+            systemd=True,
+            masked=["systemd-udev-trigger.service"],
+            hypervisor_flag=True,
+            qemu_args=arguments.split(),
+        )
+        with Machine(options) as machine:
+            yield machine
 
 
 def test_swap_comes_with_the_package_and_outlasts_an_upgrade(guest):
-    def stored():
-        return guest.json("zebram-swap status --json")["stored_bytes"]
+    guest.run("systemctl start cloud-final", TIMEOUT, check=False)
+    log = guest.get("/var/log/cloud-init-output.log").decode()
+    assert "/dev/zebram0" in guest.run("cat /proc/swaps").stdout, log
+    assert guest.json("cat /run/cloud-init/result.json")["v1"]["errors"] == [], log
+    data = Swapped(guest)
 
-    def swap_out():
-        guest.run("echo 24M >/sys/fs/cgroup/fill/memory.reclaim", check=False)
-        assert stored() >= 16 * MIB
-
-    guest.run("apt-get install /tmp/zebram-guest.deb", APT_TIMEOUT)
-    assert "/dev/zebram0" in guest.run("cat /proc/swaps").stdout
-    guest.run("mkdir /sys/fs/cgroup/fill")
-    filler = guest.spawn("echo $$ >/sys/fs/cgroup/fill/cgroup.procs; exec fill 24")
-    assert filler.read_line(120) == "filled"
-    swap_out()
-
-    guest.run("apt-get install --reinstall /tmp/zebram-guest.deb", APT_TIMEOUT)
-    assert stored() >= 16 * MIB
+    guest.run("dpkg -i /root/zebram-guest_*.deb", TIMEOUT)
+    assert data.is_out()
     guest.run("systemctl is-active zebram-swap-metrics.timer")
     guest.run(f"systemctl start zebram-swap-metrics; grep ^zebram_swap_stored_bytes {METRICS}")
 
     # The control: an upgrade that restarted the unit would have emptied the device.
     guest.run("systemctl restart zebram-swap")
-    assert stored() < 16 * MIB
-    swap_out()
+    assert not data.is_out()
+    data.swap_out()
 
-    guest.run("apt-get purge zebram-guest", APT_TIMEOUT)
+    guest.run("dpkg --purge zebram-guest", TIMEOUT)
     assert "/dev/zebram0" not in guest.run("cat /proc/swaps").stdout
     guest.run(f"test ! -e {METRICS}")
-    filler.write("\n")
-    assert json.loads(filler.read_line(120)) == {"pages": 24 * 256, "wrong": 0, "lost": 0}
+    data.verify()

@@ -1,53 +1,39 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The operator's guide, followed from top to bottom on one host that had nothing of ZebRAM.
+"""The operator's guide, followed on one host from the install to the purge.
 
 Each fixture takes the host a step further, so the tests keep their order.
 """
 
-import json
-
 import pytest
 
 from package import guide
-from package.chroot import USER
+from package.guide import TIMEOUT, follow, follow_section
+from package.machines import Swapped, checks, faults, processes
 from vms import audit, lightened, refusal, start_paused
 from zebram_lab import MIB, Guest, Host, HostOptions, System
-from zebram_lab.host import DEFAULT_MAP
 from zebram_lab.machine import disk
-
-TIMEOUT = 1200
-
-
-def follow(host, block, vm="web"):
-    return host.run(guide.as_user(block, VM=vm, MAP=DEFAULT_MAP, SIZE="1G"), TIMEOUT).stdout
-
-
-def follow_section(host, heading):
-    return "".join(follow(host, block) for block in guide.blocks(heading))
-
-
-def processes(host):
-    """Every QEMU and swap server."""
-    return host.run("ps -o pid,comm -C qemu-system-x86,zebram-swapd --no-headers").stdout
 
 
 def traces(host):
     return host.run("find /etc /usr/sbin /var/lib/dkms -name '*zebram*' ! -name '*-lab-*'").stdout
 
 
-def checks(host):
-    return {found["name"]: found["state"] for found in host.json("zebram check --json")["checks"]}
+def libvirt_preloads(host):
+    return "libzebram" in host.run("cat /proc/$(cat /run/libvirtd.pid)/environ").stdout
 
 
 @pytest.fixture(scope="module")
-def clean(clean_system, host_root, guest_image, packages):
+def guest_image(guest_root):
+    return guest_root.image()
+
+
+@pytest.fixture(scope="module")
+def clean(kernel, host_image, guest_image, packages):
     template = disk("template", guest_image.disk, "readonly=on")
-    with Host(HostOptions(**clean_system, qemu_args=template, time_limit=3600)) as host:
-        assert traces(host) == "" and host.run("modinfo zebram", check=False).status
-        host.run("tar -xC /var/cache", stdin=host_root.compiler_cache)
-        host.run(f"useradd -m {USER} && mkdir {guide.CLONE}")
-        for archive in packages.values():
-            host.put(archive, f"{guide.CLONE}/../{archive.name}")
+    options = HostOptions(kernel=kernel.series, image=host_image, product=False, qemu_args=template)
+    with Host(options) as host:
+        assert host.run("command -v zebram", check=False).status
+        guide.hand_over(host, [packages["zebram"], packages["zebram-dkms"]])
         yield host
 
 
@@ -56,7 +42,6 @@ def new_vm(clean, guest_image):
     """Its disk is the template, which has zebram-guest; the lab adds only its agent."""
     system = System(
         kernel=clean.options.kernel,
-        packages=clean.options.packages,
         image=guest_image,
         product=False,
         systemd=True,
@@ -73,14 +58,9 @@ def new_vm(clean, guest_image):
 
 
 @pytest.fixture(scope="module")
-def ordinary(new_vm):
-    return lightened(new_vm("ordinary"))
-
-
-@pytest.fixture(scope="module")
-def installed(clean, ordinary):
+def installed(clean, new_vm):
     """The processes from before the install."""
-    start_paused(ordinary)
+    start_paused(lightened(new_vm("ordinary")))
     before = processes(clean)
     follow_section(clean, "Install")
     return before
@@ -90,50 +70,30 @@ def installed(clean, ordinary):
 def web(clean, installed, new_vm):
     guest = new_vm("web")
     guest.define()
-    follow_section(clean, "Harden a VM")
+    assert "web: isolated" in follow_section(clean, "Harden a VM")
+    guest.connect()
     return guest
 
 
 @pytest.fixture(scope="module")
-def rebooted(clean, web, ordinary):
-    for guest in web, ordinary:
-        clean.virsh(f"destroy {guest.name}")
-    clean.reboot()
-    return clean
-
-
-@pytest.fixture(scope="module")
-def busy(rebooted, web, ordinary, new_vm):
+def busy(clean, web, new_vm):
     """Three VMs run: an ordinary one, one with a swap server, and one that swaps.
 
     This is a function that fails unless all are as they were.
     """
-    host, served = rebooted, lightened(new_vm("served"))
+    served = lightened(new_vm("served"))
     served.harden("--swap host")
     start_paused(served)
-    start_paused(ordinary)
-    # Its first boot was cut short, so it gets a fresh disk.
-    new_vm("web")
-    host.virsh("start web", TIMEOUT)
-    web.connect()
-    web.run("mkdir /sys/fs/cgroup/fill")
-    filler = web.spawn("echo $$ >/sys/fs/cgroup/fill/cgroup.procs; exec fill 16")
-    assert filler.read_line(TIMEOUT) == "filled"
-    before = processes(host)
+    data = Swapped(web)
+    before = processes(clean)
     assert len(before.splitlines()) == 4
 
-    def swap_out():
-        web.run("echo 16M >/sys/fs/cgroup/fill/memory.reclaim", check=False)
-        assert web.json("zebram-swap status --json")["stored_bytes"] >= 12 * MIB
-
     def undisturbed():
-        assert host.virsh("list --name --state-running").split() == ["web"]
-        filler.write("\n")
-        assert json.loads(filler.read_line(TIMEOUT)) == {"pages": 4096, "wrong": 0, "lost": 0}
-        swap_out()
-        assert processes(host) == before
+        assert clean.virsh("list --name --state-running").split() == ["web"]
+        data.verify()
+        data.swap_out()
+        assert processes(clean) == before
 
-    swap_out()
     return undisturbed
 
 
@@ -147,6 +107,7 @@ def purged(clean, busy):
 
 def test_installing_leaves_a_running_vm_alone(clean, installed):
     assert processes(clean) == installed
+    assert libvirt_preloads(clean)
     assert "/updates/dkms/" in clean.run("modinfo -n zebram").stdout
 
 
@@ -154,34 +115,20 @@ def test_the_guide_ends_in_a_hardened_vm(clean, web):
     assert clean.virsh("domstate web").strip() == "running"
     (domain,) = clean.json("zebram audit --json web", TIMEOUT)["domains"]
     assert domain["problems"] == [] and domain["safe_pages"] >= 256 * MIB // 4096
+    assert domain["aux_pages"] and not domain["uncovered_blocks"]
     found = checks(clean)
-    assert {found[name] for name in ("module", "pool", "hook", "next-kernel", "pool-unit")} == {
-        "ok"
-    }
+    assert {found[name]["state"] for name in ("apparmor", "next-kernel", "pool-unit")} == {"ok"}
+    assert faults(clean) == set()
 
 
-def test_the_pool_is_claimed_at_boot_before_libvirt(rebooted):
-    def moment(unit, name):
-        return int(
-            rebooted.run(f"systemctl show --value -p {name}TimestampMonotonic {unit}").stdout
-        )
-
-    assert checks(rebooted)["pool"] == "ok"
-    assert 0 < moment("zebram-pool", "ActiveEnter") < moment("libvirtd", "ExecMainStart")
-    rebooted.run("systemctl is-active zebram-metrics.timer")
-
-
-def test_a_guest_with_the_package_swaps_from_boot(web, busy):
+def test_a_guest_with_the_package_swaps_from_boot(web):
     assert "/dev/zebram0" in web.run("cat /proc/swaps").stdout
     assert "/updates/dkms/" in web.run("modinfo -n zebram-swap").stdout
     web.run("systemctl is-active zebram-swap")
 
 
-def test_an_upgrade_leaves_running_vms_alone(clean, web, busy):
-    module = "stat -c %Y $(modinfo -n zebram)"
-    old = clean.run(module).stdout
-    follow_section(clean, "Upgrade")
-    assert clean.run(module).stdout != old
+def test_this_release_can_be_replaced_under_running_vms(clean, web, busy):
+    follow(clean, "sudo dpkg -i ../zebram_*.deb")
     busy()
     assert audit(web).status == 0
     assert "zebram" not in clean.run("systemctl --failed").stdout
@@ -192,8 +139,7 @@ def test_an_upgrade_leaves_running_vms_alone(clean, web, busy):
 def test_purging_leaves_running_vms_alone(purged, busy):
     assert traces(purged) == ""
     busy()
-    purged.run("systemctl restart libvirtd")
-    busy()
+    assert not libvirt_preloads(purged)
 
 
 def test_after_purging_only_ordinary_vms_start(purged, web):

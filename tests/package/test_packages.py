@@ -1,52 +1,41 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The packages under lintian, dpkg and DKMS, at native speed."""
+"""What the packages hold, and what lintian makes of them."""
 
-from zebram_lab import KERNELS
-from zebram_lab.kernel import stock_kernel
+import re
+
+from package.guide import ROOT
 from zebram_lab.tools import call
 
-HOST_MODULES = {"zebram", "zebram-adxl", "zebram-node", "zebram-prefetch", "zebram-registers"}
+LAB_ROOT = "usr/lib/zebram-lab/"
 
 
-def modules(root, release):
-    folder = root / f"usr/lib/modules/{release}/updates/dkms"
-    return {path.name.split(".")[0] for path in folder.glob("*.ko*")}
+def files(archive):
+    """Without the differences of Debian's layout from meson's."""
+    names = re.findall(r"(?m)^[-l].*? \./(\S+)", call("dpkg-deb", "--contents", archive))
+    return {re.sub(r"^lib/", "usr/lib/", name).removesuffix(".gz") for name in names}
 
 
-def traces(root):
-    return root.run("find / -xdev -iname '*zebram*' ! -path /tmp/zebram-lab.lock").split()
-
-
-def test_lintian_finds_no_error(packages):
+def test_lintian_finds_no_error_and_no_warning(packages):
     assert set(packages) == {"zebram", "zebram-dkms", "zebram-guest", "zebram-lab"}
-    print(call("lintian", "--allow-root", "--fail-on", "error", *packages.values()))
+    call("lintian", "--allow-root", "--fail-on", "error,warning", *packages.values())
 
 
-def test_the_programs_run_on_their_declared_dependencies(host_root, guest_root):
-    for program in "zebram", "zebram-bench", "zebram-swapd":
-        assert program in host_root.root.run(f"{program} --help")
-    assert "zebram-swap" in guest_root.root.run("zebram-swap --help")
+def test_all_that_meson_installs_is_in_exactly_one_package(packages):
+    stage = ROOT / "build/stage"
+    wanted = {str(path.relative_to(stage)) for path in stage.rglob("*") if not path.is_dir()}
+    found = [name for archive in packages.values() for name in files(archive)]
+    assert len(found) == len(set(found))
+    # The lab's own files lie in its copy of the project.
+    labs = {name.removeprefix(LAB_ROOT) for name in found if name.count("/zebram-lab/") > 1}
+    assert "usr/sbin/zebram" in wanted
+    assert wanted - set(found) - labs == set()
 
 
-def test_dkms_builds_every_module(host_root, guest_root, kernel):
-    assert modules(host_root.root, kernel.release) == HOST_MODULES
-    assert modules(guest_root.root, kernel.release) == {"zebram-swap"}
-
-
-def test_a_new_kernel_gets_the_modules_and_purging_leaves_nothing(new_root, packages):
-    release = stock_kernel(KERNELS[-1]).release
+def test_the_programs_run_on_their_declared_dependencies(new_root, guest_root, packages):
     with new_root() as root:
-        # Newer headers bring their kernel, whose drivers would only keep depmod busy.
-        root.write({"/etc/dpkg/dpkg.cfg.d/light": "path-exclude=*/lib/modules/*/kernel/*\n"})
-        root.install(*packages.values())
-        root.run(f"apt-get install linux-headers-{release}")
-        assert modules(root, release) == {*HOST_MODULES, "zebram-swap"}
-
-        root.write({"/etc/zebram/host.conf": "version = 1\n"})
-        root.run(f"apt-get remove {' '.join(packages)}")
-        assert modules(root, release) == set()
-        assert (root / "etc/zebram/host.conf").exists()
-        # The hook is a configuration file, so it outlasts its program.
-        root.run("/etc/libvirt/hooks/qemu.d/zebram web prepare begin -")
-        root.run(f"dpkg --purge {' '.join(packages)}")
-        assert traces(root) == []
+        root.install(packages["zebram"])
+        for program in "zebram", "zebram-bench", "zebram-swapd":
+            assert program in root.run(f"{program} --help")
+        # The loader only complains of a library that it cannot preload.
+        assert "libzebram-cover" in root.run("LD_PRELOAD=libzebram-cover.so cat /proc/self/maps")
+    assert "zebram-swap" in guest_root.run("zebram-swap --help")

@@ -44,14 +44,13 @@ done
 
 wait_for find_disk lab-root
 mount -t ext4 -o noatime,nobarrier "$device" /root
+modules=usr/lib/modules/$(uname -r)
 # The index that DKMS left has its modules too.
-for folder in /root/usr/lib/modules/*/updates/dkms; do
-	[ ! -d "$folder" ] || rm /overlay/usr/lib/modules/*/modules.*
-done
+[ ! -d "/root/$modules/updates/dkms" ] || rm "/overlay/$modules"/modules.*
 cp -af /overlay/. /root
 rm -r /overlay /modules
 wait_for find_disk lab-modules
-mount -t ext4 -o ro "$device" /root/usr/lib/modules/*/kernel
+mount -t ext4 -o ro "$device" "/root/$modules/kernel"
 wait_for find_port zebram-lab
 ln -s "$device" /dev/zebram-lab
 
