@@ -155,6 +155,7 @@ def test_soak(bench):
         churns = [Churn(host, *each) for each in enumerate(OPTIONS)]
         replace = "mv /usr/sbin/zebram /usr/sbin/zebram.real && install /dev/stdin /usr/sbin/zebram"
         host.run(replace, stdin=SABOTEUR)
+        host.run("systemctl start zebram-flips")
         with guest:
             outcomes, seconds, flips = soak(guest, churns)
             status = swap_status(guest)
@@ -168,4 +169,7 @@ def test_soak(bench):
         assert outcomes["kill_hook: start killed"] and outcomes["kill_hook: release killed"]
         assert outcomes["kill_starting_qemu: failed"]
         assert host.json("zebram pool --json") == empty
-        host.run("zebram pool release && rmmod zebram")
+        # The guest's swap is no tripwire, and nothing has hammered.
+        report = host.json("zebram flips --scan --json")
+        assert report["flips"] == [] and report["last_pass"]
+        host.run("systemctl stop zebram-flips && zebram pool release && rmmod zebram")
