@@ -6,6 +6,7 @@ import struct
 import pytest
 
 from qemus import COVERED, HUGE, toucher
+from vm.test_module import armed, frames_of
 from zebram_lab import MIB
 
 pytestmark = pytest.mark.one_kernel
@@ -67,4 +68,4 @@ def test_narrow_rows_give_only_fenced_domains_huge_pages(machine, policy, huge_p
         f"zebram domain destroy {policy};"
         " while zebram domain list | grep -q dying; do sleep 0.2; done"
     )
-    assert not any(any(machine.read(*extent)) for extent in extents)
+    assert armed(machine, frames_of(extents))

@@ -44,7 +44,8 @@ def check_the_server_is_confined(guest):
     status = dict(re.findall(r"(\w+):\s+(\S+)", host.run(f"cat /proc/{server}/status").stdout))
     assert status["Uid"] != "0" and int(status["CapBnd"], 16) == 0 and status["Seccomp"] == "2"
     assert files_within_reach(host, server) == {"guard", "swapd"}
-    assert files_within_reach(host, guest.pid) == {"pc.ram", f"zebram-anchor-{key_of(guest)}"}
+    own = {"pc.ram", "aux.ram", "manifest", f"zebram-anchor-{key_of(guest)}"}
+    assert files_within_reach(host, guest.pid) == own
     # Every VM's QEMU has the same user, so the socket must not stay.
     assert "socket" not in host.run(f"ls /run/zebram/swapd/{key_of(guest)}").stdout
 
