@@ -31,13 +31,8 @@ def refusal(source, target, command=MIGRATE):
     return done.stderr
 
 
-@pytest.mark.parametrize(
-    "confined",
-    [
-        pytest.param(False, id="unconfined"),
-        pytest.param(True, id="apparmor", marks=pytest.mark.long),
-    ],
-)
+@pytest.mark.long
+@pytest.mark.parametrize("confined", [False, True], ids=["unconfined", "apparmor"])
 def test_only_a_fit_target_takes_the_guest(hosts, confined):
     source, target = hosts
     source.set_up_zebram()
