@@ -41,4 +41,4 @@ def test_two_guard_rows_stop_half_double_and_one_does_not(bench, boot):
         machine.check()
         bench.clear()
     assert "pc.ram" in one
-    assert "guard" in two and not two & {"pc.ram", "aux.ram"}
+    assert two and two <= {"guard", "surplus"}
