@@ -8,6 +8,7 @@ from shlex import quote
 
 import pytest
 
+from vm.test_module import PAGE, TRIPWIRE, frames_of
 from vms import audit, domains, lightened, refusal, start_paused, traces, wait_until_clean
 
 HOOK = "/etc/libvirt/hooks/qemu.d/zebram"
@@ -85,19 +86,19 @@ def test_a_guest_runs_on_safe_rows_and_leaves_nothing_when_killed(zebram_host, n
     (domain,) = domains(host)
     regions = {region["name"]: region["extents"] for region in domain["regions"]}
 
-    def holding_data():
+    def holding_more_than(blank):
         return {
             name
             for name, extents in regions.items()
-            if any(host.read(start, size).count(0) != size for start, size in extents)
+            if any(host.read(frame, PAGE) != blank for frame in frames_of(extents))
         }
 
-    assert holding_data() >= {"pc.ram", "guard"}
+    assert holding_more_than(bytes(PAGE)) & holding_more_than(TRIPWIRE) >= {"pc.ram", "guard"}
     guest.check()
     host.run(f"kill -KILL {guest.pid}")
     wait_until_clean(host)
     guest.stop()
-    assert holding_data() == set()
+    assert holding_more_than(TRIPWIRE) == set()
     assert verdict.status == 0, verdict
 
 
