@@ -64,8 +64,7 @@ class Guest(Shell):
             name=escape(name),
             memory=system.memory // KIB,
             cpus=system.cpus,
-            # UEFI starts only the image that has the kernel's EFI stub.
-            kernel=self._share(boot.kernel.image.read_bytes()) if uefi else kernel,
+            kernel=kernel,
             initramfs=self._share(boot.initramfs),
             cmdline=escape(f"{_NESTED_COMMAND_LINE} {boot.cmdline}"),
             disk=root,
@@ -75,14 +74,22 @@ class Guest(Shell):
         )
         if uefi:
             self.xml = self.xml.replace("<os>", _UEFI)
+            # Only that image has the kernel's EFI stub.
+            self.boot_from_image()
         host.run(f"rm -f {self._console}; qemu-img create -qf qcow2 -b /dev/vdc -F raw {root}")
 
     def harden(self, options: str = "") -> None:
         self.xml = self.host.run(f"zebram harden {options}", stdin=self.xml).stdout
 
+    def boot_from_image(self) -> None:
+        """Boot the compressed kernel, which is slower. Machine types before 4.0 start no other."""
+        image = self._share(stock_kernel(self.system.kernel).image.read_bytes())
+        self.xml = re.sub("<kernel>.*</kernel>", f"<kernel>{image}</kernel>", self.xml)
+
     def unconfine(self) -> Self:
         """Do without an AppArmor profile, whose compiling would take most of a start."""
-        self.xml = self.xml.replace("</domain>", f"{_NO_PROFILE}</domain>")
+        if _NO_PROFILE not in self.xml:
+            self.xml = self.xml.replace("</domain>", f"{_NO_PROFILE}</domain>")
         return self
 
     def define(self) -> None:

@@ -69,6 +69,7 @@ def memlock_limit(guest):
 def test_an_old_machine_without_acpi_and_with_few_address_bits(guest_of):
     guest = guest_of("narrow")
     edit(guest, "machine='q35'", "machine='pc-i440fx-2.4'")
+    guest.boot_from_image()
     edit(guest, "<acpi/>", "")
     narrow = "<cpu><model>qemu64</model><maxphysaddr mode='emulate' bits='35'/></cpu>"
     edit(guest, CPU, narrow)
