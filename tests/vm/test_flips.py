@@ -242,7 +242,7 @@ def test_a_guest_that_hammers_its_edges_is_paused_and_remembered(boot, policy):
     with Dram(WEAK) as dram:
         host = boot(full=True, plugins=[dram.plugin], time_limit=1200)
         dram.attach(host)
-        host.set_up_zebram("640M")
+        host.set_up_zebram("896M")
         host.run("ln -s /usr/lib/zebram/pause-suspect /etc/zebram/on-flips")
         attacker = Subject(host, dram, "attacker", PROTECTIONS[policy])
         left, right = lightened(Guest(host, "left")), lightened(Guest(host, "right"))

@@ -8,7 +8,7 @@ import pytest
 
 from qemus import HUGE, running, toucher
 from vm.test_fenced import QEMU
-from vm.test_hammer import WITHIN_REACH, assert_absorbed, hammer
+from vm.test_hammer import assert_absorbed, hammer
 from vm.test_module import MOUNTS, domains, regions_of
 from zebram_lab import KERNELS, MIB
 from zebram_lab.dram import Dram, DramOptions
@@ -91,7 +91,9 @@ def test_flips_from_huge_pages_fall_in_guard_rows(modelled, machine, policy, hit
 
 @pytest.mark.long
 def test_the_trials_pass_in_a_guest(bench, program):
-    patterns = [f"--pattern={name}" for name in (*WITHIN_REACH, "half-double")]
-    options = ["--kernel", KERNELS[-1], "--map", MAP, "--policy=zebra2"]
+    """The guest's data fills too few of these rows for the patterns with many sides."""
+    names = ("single-sided", "one-location", "double-sided", "zebra-aware")
+    patterns = [f"--pattern={name}" for name in names]
+    options = ["--kernel", KERNELS[-1], "--map", MAP, "--policy=zebra"]
     for run in hammer(bench, program, *options, *patterns).values():
         assert_absorbed(run)
