@@ -4,6 +4,7 @@
 import signal
 import struct
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -12,6 +13,9 @@ from .tools import KIB, LabError, tail
 
 _HEADER = struct.Struct("<III")
 _MAX_PAYLOAD = 128 * KIB
+# Under QEMU 7.2, the timers of a machine that runs a guest can stand still until its next
+# interrupt. So a command that is slow to answer gets signal 0, which does nothing else.
+_NUDGE_SECONDS = 10
 
 Sink = Callable[[bytes], object]
 
@@ -155,12 +159,19 @@ class Job:
     def _await(self, ready: Callable[[], bool], timeout: float) -> None:
         """Wait until `ready` or the command's exit."""
         agent = self._agent
-        with agent.changed:
-            agent.changed.wait_for(
-                lambda: ready() or self.status is not None or not agent.connected, timeout
-            )
-            if ready() or self.status is not None:
-                return
+        deadline = time.monotonic() + timeout
+        while True:
+            left = deadline - time.monotonic()
+            with agent.changed:
+                agent.changed.wait_for(
+                    lambda: ready() or self.status is not None or not agent.connected,
+                    min(left, _NUDGE_SECONDS),
+                )
+                if ready() or self.status is not None:
+                    return
+            if left <= _NUDGE_SECONDS or not agent.connected:
+                break
+            self.kill(0)
         if not agent.connected:
             raise agent.explain(self._report("got no answer: the machine is gone"))
         self.kill()
