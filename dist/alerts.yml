@@ -21,6 +21,12 @@ groups:
           severity: critical
         annotations:
           summary: Rows on {{ $labels.instance }} are hammered from the {{ $labels.kind }} {{ $labels.name }}; run zebram flips.
+      - alert: ZebramHammererUnknown
+        expr: zebram_flips_cells{pattern="hammering"} > 0 unless on (instance) zebram_flips_hammered_cells
+        labels:
+          severity: critical
+        annotations:
+          summary: Rows on {{ $labels.instance }} are hammered by one of their neighbours; run zebram flips.
       - alert: ZebramWrongMap
         expr: zebram_flips_cells{pattern="wrong-map"} > 0
         labels:

@@ -82,10 +82,15 @@ static void print_flip(const struct flip *flip)
 static void print_verdicts(const struct record *record)
 {
 	g_autoptr(GArray) culprits = judge_culprits(record->flips);
-	unsigned int far = 0;
+	unsigned int far = 0, hammered = 0;
 
-	for (unsigned int i = 0; i < record->flips->len; i++)
+	for (unsigned int i = 0; i < record->flips->len; i++) {
 		far += flip_at(record->flips, i)->far;
+		hammered += flip_at(record->flips, i)->pattern == PATTERN_HAMMERING;
+	}
+	if (hammered && !culprits->len)
+		printf("HAMMERING: %u cells have flipped, but the rows cannot tell their neighbours apart.\n",
+		       hammered);
 	for (unsigned int i = 0; i < culprits->len; i++) {
 		const struct culprit *culprit = &g_array_index(culprits, struct culprit, i);
 		g_autofree char *name = owner_describe(culprit->owner);
@@ -100,7 +105,7 @@ static void print_verdicts(const struct record *record)
 	else if (far)
 		printf("Far from every owner: %u. These are weak cells, or the fence or the map is wrong.\n",
 		       far);
-	else if (!culprits->len)
+	else if (!hammered)
 		puts("These flips do not show that any one owner hammers.");
 }
 

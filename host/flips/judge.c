@@ -3,6 +3,7 @@
  * The DIMM's view is not known, so a row can be next to one VM in one view and next to another in
  * the next. A flip there proves nothing against either. An owner is therefore called a hammerer
  * only for cells that it alone can reach, and then takes the blame for the doubtful ones too.
+ * Failing that, many doubtful cells in one row are still hammering, by somebody unknown.
  */
 #include "flips/judge.h"
 
@@ -65,6 +66,11 @@ static bool map_looks_wrong(const GArray *flips, const GPtrArray *strays, const 
 	return far * STRAY_SHARE >= all;
 }
 
+static bool is_doubtful(const struct flip *flip)
+{
+	return flip->nr_neighbours > 1 && !flip->far && !flip->in_use;
+}
+
 /* Suspects those neighbours that are known to hammer, and says whether there are any. */
 static bool suspect_hammerers(struct flip *flip, GHashTable *against)
 {
@@ -79,7 +85,7 @@ static bool suspect_hammerers(struct flip *flip, GHashTable *against)
 	return any;
 }
 
-static void judge_one(struct flip *flip, GHashTable *against, bool wrong_map)
+static void judge_one(struct flip *flip, GHashTable *against, GHashTable *doubtful, bool wrong_map)
 {
 	flip->pattern = flip->times > 1 ? PATTERN_WEAK_CELL : PATTERN_SINGLE;
 	for (unsigned int i = 0; i < flip->nr_neighbours; i++)
@@ -98,22 +104,29 @@ static void judge_one(struct flip *flip, GHashTable *against, bool wrong_map)
 	}
 	for (unsigned int i = 0; i < flip->nr_neighbours; i++)
 		flip->neighbours[i].suspect = flip->neighbours[i].nearest && !flip->far;
+	if (is_doubtful(flip) &&
+	    is_enough(g_hash_table_lookup(doubtful, GUINT_TO_POINTER(flip->row)), flip, 1))
+		flip->pattern = PATTERN_HAMMERING;
 }
 
-static void add_evidence(GHashTable *against, struct flip *flip)
+static GHashTable *evidence_new(void)
 {
-	void *name = (void *)flip->neighbours[0].owner.name;
+	return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+}
 
-	if (!g_hash_table_contains(against, name))
-		g_hash_table_insert(against, name, g_ptr_array_new());
-	g_ptr_array_add(g_hash_table_lookup(against, name), flip);
+static void add_evidence(GHashTable *evidence, void *key, struct flip *flip)
+{
+	if (!g_hash_table_contains(evidence, key))
+		g_hash_table_insert(evidence, key, g_ptr_array_new());
+	g_ptr_array_add(g_hash_table_lookup(evidence, key), flip);
 }
 
 void judge_flips(GArray *flips)
 {
 	/* From an owner's name to the flips that point at it alone. */
-	g_autoptr(GHashTable) against =
-		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GHashTable) against = evidence_new();
+	/* From a row to its flips that point at several. */
+	g_autoptr(GHashTable) doubtful = evidence_new();
 	g_autoptr(GPtrArray) strays = g_ptr_array_new();
 	bool wrong_map = false;
 
@@ -123,7 +136,9 @@ void judge_flips(GArray *flips)
 		if (flip->far)
 			g_ptr_array_add(strays, flip);
 		else if (flip_points_at_one(flip))
-			add_evidence(against, flip);
+			add_evidence(against, (void *)flip->neighbours[0].owner.name, flip);
+		else if (is_doubtful(flip))
+			add_evidence(doubtful, GUINT_TO_POINTER(flip->row), flip);
 	}
 	for (unsigned int i = 0; i < flips->len; i++) {
 		struct flip *flip = flip_at(flips, i);
@@ -131,7 +146,7 @@ void judge_flips(GArray *flips)
 		/* Flips come in batches, and the answer depends only on the time. */
 		if (!i || flip->first != flip_at(flips, i - 1)->first)
 			wrong_map = map_looks_wrong(flips, strays, flip);
-		judge_one(flip, against, wrong_map);
+		judge_one(flip, against, doubtful, wrong_map);
 	}
 }
 

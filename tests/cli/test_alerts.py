@@ -21,6 +21,7 @@ CASES = {
     "ZebramBitFlips": ({"zebram_swap_repaired_total": "0+1x60"}, ["5x60"]),
     "ZebramPagesLost": ({"zebram_swap_lost_total": "0+1x60"}, ["5x60"]),
     "ZebramHammering": ({'zebram_flips_hammered_cells{kind="vm",name="a"}': "3x60"}, ["3x9 stale"]),
+    "ZebramHammererUnknown": ({'zebram_flips_cells{pattern="hammering"}': "3x60"}, ["0x60"]),
     "ZebramWrongMap": ({'zebram_flips_cells{pattern="wrong-map"}': "0x58 3 3"}, ["3x9 0x50"]),
     "ZebramWeakCells": ({'zebram_flips_cells{pattern="weak-cell"}': "1x60"}, ["0x60"]),
     "ZebramFlipsNotRepaired": ({"zebram_flips_uncorrected_cells": "1x60"}, ["0x60"]),

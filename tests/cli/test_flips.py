@@ -50,6 +50,15 @@ def test_a_doubtful_flip_goes_to_the_vm_that_is_known_to_hammer(zebram):
     assert f"HAMMERING by VM '{NAME}': 3 cells" in show(zebram, text).stdout
 
 
+@pytest.mark.parametrize(("cells", "pattern"), [(2, "single"), (3, "hammering")])
+def test_many_doubtful_flips_are_hammering_but_accuse_nobody(zebram, cells, pattern):
+    text = record(*(flip(n << 12, "one", "other") for n in range(cells)))
+    report = json.loads(show(zebram, text, "--json").stdout)
+    assert {each["pattern"] for each in report["flips"]} == {pattern}
+    assert report["flips"][0]["suspects"] == ["one", "other"] and report["hammering"] == []
+    assert ("cannot tell" in show(zebram, text).stdout) == (pattern == "hammering")
+
+
 @pytest.mark.parametrize(("stride", "wrong"), [(1 << 18, True), (1 << 12, False)])
 def test_far_flips_in_several_rows_mean_a_wrong_map(zebram, stride, wrong):
     text = show(zebram, record(*(flip(n * stride) for n in range(3)))).stdout

@@ -110,7 +110,8 @@ def test_qemu_may_pin_the_guard_device_when_a_network_assigns_a_function(server,
     wait_until_clean(server)
 
     wrapper = """#!/bin/sh
-sed "s|</devices>|<interface type='hostdev'/>&|" | sh /run/real-hook "$@"
+sed "s|</devices>|<interface type='hostdev'/>&|" >/run/shown.xml
+. /run/real-hook </run/shown.xml
 """
     server.run(f"cp {HOOK} /run/real-hook && cat >{HOOK}", stdin=wrapper)
     try:

@@ -7,6 +7,7 @@ program hammers through its RAM file. The last test has VMs under libvirt, and a
 """
 
 import json
+import re
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from vm.test_module import frames_of
 from vms import lightened, start_paused
 from zebram_lab import MIB, Guest
 from zebram_lab.dram import Dram, DramOptions
@@ -239,10 +241,11 @@ def test_the_service_attributes_ecc_errors_finds_flips_and_responds(machine, dra
 @pytest.mark.long
 @POLICIES
 def test_a_guest_that_hammers_its_edges_is_paused_and_remembered(boot, policy):
-    with Dram(WEAK) as dram:
+    with Dram(replace(WEAK, weak_cells=16)) as dram:
         host = boot(full=True, plugins=[dram.plugin], time_limit=1200)
         dram.attach(host)
-        host.set_up_zebram("896M")
+        # RAM has only two edges, and with all views both may lie beside another owner too.
+        host.set_up_zebram("896M", f"{DEFAULT_MAP},views=none")
         host.run("ln -s /usr/lib/zebram/pause-suspect /etc/zebram/on-flips")
         attacker = Subject(host, dram, "attacker", PROTECTIONS[policy])
         left, right = lightened(Guest(host, "left")), lightened(Guest(host, "right"))
@@ -263,6 +266,9 @@ def test_a_guest_that_hammers_its_edges_is_paused_and_remembered(boot, policy):
         print(f"{policy}: {len(damage)} bytes flipped in tripwires")
 
         host.run("systemctl start zebram-flips")
+        wait_for(lambda: reported(flips(host)) == damage)
+        print(host.run("zebram flips", check=False).stdout)
+        assert flips(host)["hammering"] == ["attacker"]
         wait_for(lambda: host.virsh("domstate attacker").strip() == "paused")
         report = flips(host, "--scan")
         assert reported(report) == damage
@@ -296,13 +302,11 @@ def tripwires_of(layout):
 def check_a_repair_of_the_swap_server(host, layout):
     """QEMU's monitor writes more to the disk than the server's cache holds."""
     monitor = "qemu-monitor-command right --hmp"
-    disk = next(line for line in host.virsh(f"{monitor} info block").splitlines() if "nbd" in line)
-    host.run("head -c 2M /dev/urandom >/run/noise; chmod 644 /run/noise")
-    host.virsh(
-        f"""{monitor} 'qemu-io {disk.split(":")[0].split()[0]} "write -s /run/noise 1M 2M"'"""
-    )
-    first = layout.extents("right", "guard")[0][0]
-    page = next(at for at in range(first, first + 64 * PAGE, PAGE) if any(host.read(at, 64)))
+    listing = host.virsh(f"{monitor} info block")
+    device = re.search(r"(?s)nbd.*?Attached to: +(\S+)", listing)[1]
+    host.run("head -c 1M /dev/urandom >/run/noise; chmod 644 /run/noise")
+    host.virsh(f"""{monitor} 'qemu-io -d {device} "write -s /run/noise 1M 8M"'""")
+    page = next(at for at in frames_of(layout.extents("right", "guard")) if any(host.read(at, 64)))
     host.flip(page + 8)
     wait_for(lambda: flips(host)["totals"]["swap"])
     (flip,) = (flip for flip in flips(host)["flips"] if flip["source"] == "swap")

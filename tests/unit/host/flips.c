@@ -168,7 +168,7 @@ static void only_the_hammerer_is_named_whatever_the_view(void **state)
 			}
 		scene_free(&scene);
 	}
-	print_message("%u of %u attacks were named; %u times a victim was as near or nearer\n",
+	print_message("# %u of %u attacks were named; %u times a victim was as near or nearer\n",
 		      tally.named, tally.attacks, tally.misleading);
 	assert_true(tally.named > tally.attacks * 9 / 10);
 	/* The control: going by the nearest owner would have accused victims. */
