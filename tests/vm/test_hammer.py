@@ -38,6 +38,7 @@ def assert_absorbed(run):
     assert run["flips"]["safe"] == outside(run) == run["wrong"] == run["lost"] == 0
 
 
+@pytest.mark.long
 def test_short_matrix(bench, program):
     """Fences only: test_demo.py hammers inside a zebra guest."""
     patterns = [f"--pattern={name}" for name in ("double-sided", "kernel-edges", "wrong-map")]

@@ -176,12 +176,15 @@ def test_every_table_lies_between_guard_rows_and_behind_fences(outcome, policy):
     assert within(FENCE_ROWS, seen.beside_tables) <= {"fence", "table"}
 
 
+# By default, test_demo.py is the control.
+@pytest.mark.long
 def test_without_the_cover_host_bits_and_tables_flip(outcome):
     seen = outcome("uncovered")
     assert seen.mapped["host"] > 0
     assert seen.walked["host"] > 0 and seen.walked["table"] > 0
 
 
+@pytest.mark.long
 def test_without_the_cover_memslots_and_tables_lie_beside_the_host(outcome):
     seen = outcome("uncovered")
     outside = [slot for slot, frames in seen.frames.items() if frames - seen.own]
