@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from vms import LONG_WAIT, Data, audit, lightened, swap_status, swapping_guest, wait_until_clean
-from zebram_lab import KERNELS, Guest, Host, HostOptions
+from zebram_lab import KERNELS, MIB, Guest, Host, HostOptions
 from zebram_lab.guard import PAGE, written_pages
 from zebram_lab.qemu import patched_qemu
 
@@ -147,8 +147,11 @@ def test_soak(bench):
     bench.clear()
     # One CPU: with a thread for each of two, the host's kernel died in its exception entry code.
     # The stock emulator can deliver a nested guest's interrupt twice, which a long run would meet.
-    with Host(HostOptions(kernel=KERNELS[-1], qemu=patched_qemu(), time_limit=7200)) as host:
-        host.set_up_zebram()
+    options = HostOptions(
+        kernel=KERNELS[-1], qemu=patched_qemu(), memory=2560 * MIB, time_limit=7200
+    )
+    with Host(options) as host:
+        host.set_up_zebram("1536M")
         empty = host.json("zebram pool --json")
         guest = swapping_guest(host).unconfine()
         guest.harden()
