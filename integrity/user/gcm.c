@@ -52,7 +52,7 @@ void zint_gcm_destroy(struct zint_gcm *gcm, const struct zint_allocator *allocat
 {
 	if (gcm->manager)
 		free_mb_mgr(gcm->manager);
-	plat_wipe(gcm, sizeof(*gcm));
+	OPENSSL_cleanse(gcm, sizeof(*gcm));
 	zint_free(allocator, gcm, sizeof(*gcm));
 }
 
