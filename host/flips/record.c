@@ -10,6 +10,9 @@
 
 #define RECORD_VERSION 1
 #define RECORD_LIMIT (64 * MIB)
+/* More than a full record has of each. */
+#define MOST_BRACKETS (14 * RECORD_MAX_FLIPS)
+#define MOST_COMMAS (80 * RECORD_MAX_FLIPS)
 #define LOCK_PATH FLIPS_RUN_FOLDER "/lock"
 
 struct record *record_new(void)
@@ -208,20 +211,41 @@ struct record *record_parse(const char *title, const char *text, GError **error)
 	return g_steal_pointer(&record);
 }
 
+/* json-c takes hundreds of bytes for a value of two. */
+static bool check_size(const char *title, const char *text, GError **error)
+{
+	unsigned int brackets = 0, commas = 0;
+
+	for (; *text; text++) {
+		brackets += *text == '{' || *text == '[';
+		commas += *text == ',';
+	}
+	if (brackets <= MOST_BRACKETS && commas <= MOST_COMMAS)
+		return true;
+	return bad_input(
+		error,
+		"%s: has more values than a record of flips; give what 'zebram flips --json' has printed",
+		title);
+}
+
 struct record *record_load(const char *path, GError **error)
 {
 	g_autoptr(GString) text = file_read_text(path, RECORD_LIMIT, error);
 
-	if (!text)
+	if (!text || !check_size(file_title(path), text->str, error))
 		return NULL;
 	return record_parse(file_title(path), text->str, error);
 }
 
+/* Its values are not counted, or commas in a VM's name could make it unreadable. */
 struct record *record_of_host(GError **error)
 {
+	g_autoptr(GString) text = NULL;
+
 	if (access(RECORD_PATH, F_OK) && errno == ENOENT)
 		return record_new();
-	return record_load(RECORD_PATH, error);
+	text = file_read_text(RECORD_PATH, RECORD_LIMIT, error);
+	return text ? record_parse(RECORD_PATH, text->str, error) : NULL;
 }
 
 int record_lock(GError **error)

@@ -202,7 +202,10 @@ void smbios_read_devices(const uint8_t *table, size_t size, Facts *facts)
 		if (*structure.fields == MEMORY_ARRAY && has_other_use(&structure))
 			g_hash_table_add(other_arrays,
 					 GUINT_TO_POINTER(number_at(&structure, HANDLE, 2)));
-	for (size_t at = 0; next_structure(table, size, &at, &structure);) {
+	for (size_t at = 0, seen = 0; next_structure(table, size, &at, &structure);) {
+		/* Each structure has a handle of 16 bits, so any further ones are damage. */
+		if (seen++ > UINT16_MAX)
+			break;
 		if (*structure.fields != MEMORY_DEVICE)
 			continue;
 		add_dimm(&structure, facts->devices);

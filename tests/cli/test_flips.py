@@ -36,6 +36,12 @@ def test_a_record_without_flips_is_good(zebram):
     assert json.loads(show(zebram, record(), "--json", status=0).stdout)["flips"] == []
 
 
+def test_the_fullest_record_is_read_back(zebram):
+    text = record(*(flip(n << 18, *"12345678") for n in range(4096)))
+    printed = show(zebram, text, "--json").stdout
+    assert show(zebram, printed, "--json").stdout == printed
+
+
 def test_a_doubtful_flip_goes_to_the_vm_that_is_known_to_hammer(zebram):
     doubtful = flip(1 << 20, "victim", NAME)
     report = json.loads(show(zebram, record(doubtful), "--json").stdout)

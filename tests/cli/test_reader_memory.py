@@ -27,6 +27,7 @@ print(json.dumps([done.returncode, done.stderr[:1000], peak]))
 DOMAIN = "<domain type='kvm'><name>a</name><memory>9999</memory>"
 MAP = ("map", "show"), 64 * MIB
 XML = ("harden",), MIB
+FLIPS = ("flips", "--record"), 64 * MIB
 ADDRESSES = ("map", "decode", "--map", "skylake-1ch-2rank"), 256 * MIB
 
 # The command and its limit, and a file's start, filling and end.
@@ -46,6 +47,8 @@ READERS = {
     "xml attributes": (*XML, DOMAIN, "<a b='1' c='1' d='1'/>", "</domain>"),
     "xml comments": (*XML, DOMAIN, "<!---->a<?a?>", "</domain>"),
     "xml with most nodes": (*XML, DOMAIN, "<a/>" + "b" * 13, "</domain>"),
+    "flips": (*FLIPS, '{"flips":[', "{},", "{}]}"),
+    "flips with most values": (*FLIPS, '{"a":[' + "{}," * 57000 + "0," * 270000, " ", "0]}"),
     "host.conf": (("pool", "config", "--config"), 64 * KIB, "", "\n", "?"),
     "throttle.conf": (("throttle", "plan", "--config"), 64 * KIB, "", "\n", "?"),
 }
@@ -72,6 +75,22 @@ def test_zebram(tmp_path, reader, most):
     fill(tmp_path / "input", size, *parts)
     check(size, BIN / "zebram", *command, tmp_path / "input")
     (tmp_path / "input").unlink()
+
+
+def test_a_flip_table(tmp_path):
+    fill(tmp_path / "input", 8 * MIB, "", "\n", "1+\n")
+    check(8 * MIB, BIN / "zebram-bench", "flips", tmp_path / "input")
+
+
+@pytest.mark.parametrize("length", [4, 40])
+def test_smbios(tmp_path, length):
+    structure = bytes([17, length]).ljust(length, b"\1") + b"\0\0"
+    table = tmp_path / "sys/firmware/dmi/tables/DMI"
+    table.parent.mkdir(parents=True)
+    table.write_bytes(structure * (16 * MIB // len(structure)))
+    (tmp_path / "proc").mkdir()
+    (tmp_path / "proc/cpuinfo").write_text("vendor_id : GenuineIntel\ncpu family : 6\nmodel : 60\n")
+    check(16 * MIB, BIN / "zebram", "map", "detect", "--root", tmp_path)
 
 
 @pytest.mark.parametrize("file", [CONFIG_FILE, MANIFEST_FILE])
