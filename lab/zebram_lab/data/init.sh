@@ -39,6 +39,8 @@ mount -t devtmpfs dev /dev
 mount -t sysfs sys /sys
 echo "zebram-lab: init" >/dev/console
 for module in /modules/*; do
+	# The debug kernel has its drivers built in.
+	[ -e "$module" ] || break
 	# The fast checksum refuses an old CPU, and the generic one then serves.
 	insmod "$module" || [ -z "${module##*crc32c-intel*}" ]
 done
