@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from vm.test_module import frames_of
+from vm.test_module import TRIPWIRE, frames_of
 from vms import lightened, start_paused
 from zebram_lab import MIB, Guest
 from zebram_lab.dram import Dram, DramOptions
@@ -27,7 +27,6 @@ from zebram_lab.patterns import PATTERNS
 
 pytestmark = pytest.mark.one_kernel
 
-TRIPWIRE = (0x6996966996696996).to_bytes(8, "little")
 SIZE = 8 * MIB
 NAMES = ("left", "attacker", "right")
 WEAK = DramOptions(threshold=1000)
@@ -44,18 +43,14 @@ class Layout:
         self.machine = machine
         pool = machine.json("zebram pool show --json")["extents"]
         self.pool = [(extent["start"], extent["bytes"]) for extent in pool]
-        self.pages = dict.fromkeys(self._pages_of(self.pool), "fence")
+        self.pages = dict.fromkeys(frames_of(self.pool), "fence")
         listing = machine.json("zebram domain list --json --extents")
         self.domains = {each["vm"] or each["name"]: each for each in listing["domains"]}
         for domain in listing["domains"] + listing["table_stores"]:
             for region in domain["regions"]:
                 tripwire = region["kind"] == "guard" and not region["file_bytes"]
                 use = "guard" if tripwire else "used"
-                self.pages |= dict.fromkeys(self._pages_of(region["extents"]), use)
-
-    @staticmethod
-    def _pages_of(extents):
-        return (page for at, length in extents for page in range(at, at + length, PAGE))
+                self.pages |= dict.fromkeys(frames_of(region["extents"]), use)
 
     def use(self, address):
         return self.pages.get(address - address % PAGE, "host")
