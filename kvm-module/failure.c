@@ -15,6 +15,7 @@
 #include <linux/sched/task.h>
 
 #include "domain.h"
+#include "entry.h"
 #include "failure.h"
 #include "pool.h"
 
@@ -198,29 +199,19 @@ static void notrace divert(unsigned long ip, unsigned long parent_ip, struct ftr
 
 static int attach(struct diversion *diversion)
 {
-	struct ftrace_ops *ops = &diversion->ops;
-	int err;
+	int err = zebram_entry_attach(&diversion->ops, diversion->function, divert,
+				      FTRACE_OPS_FL_IPMODIFY);
 
-	ops->func = divert;
-	ops->flags = FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT;
-	err = ftrace_set_filter(ops, (unsigned char *)diversion->function,
-				strlen(diversion->function), true);
-	if (!err)
-		err = register_ftrace_function(ops);
-	if (err) {
+	if (err)
 		pr_err("cannot take over %s (error %d), so failing memory cannot be handled\n",
 		       diversion->function, err);
-		ftrace_free_filter(ops);
-	}
 	return err;
 }
 
 static void detach_first(size_t count)
 {
-	while (count--) {
-		unregister_ftrace_function(&diversions[count].ops);
-		ftrace_free_filter(&diversions[count].ops);
-	}
+	while (count--)
+		zebram_entry_detach(&diversions[count].ops);
 }
 
 int __init zebram_failure_init(void)

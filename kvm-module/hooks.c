@@ -16,6 +16,7 @@
 
 #include "compat-kvm.h"
 #include "cover.h"
+#include "entry.h"
 #include "hooks.h"
 
 /* KVM's own name for this is private to it. */
@@ -161,29 +162,18 @@ static void notrace dispatch(unsigned long ip, unsigned long parent_ip, struct f
 
 static int attach(struct hook *hook)
 {
-	int err;
+	int err = zebram_entry_attach(&hook->ops, hook->function, dispatch, hook->flags);
 
-	hook->ops.func = dispatch;
-	/* A permanent hook cannot be switched off with kernel.ftrace_enabled. */
-	hook->ops.flags = FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_PERMANENT | hook->flags;
-	err = ftrace_set_filter(&hook->ops, (unsigned char *)hook->function, strlen(hook->function),
-				true);
-	if (!err)
-		err = register_ftrace_function(&hook->ops);
-	if (err) {
+	if (err)
 		pr_err("cannot hook %s (error %d), so KVM's table pages cannot be protected\n",
 		       hook->function, err);
-		ftrace_free_filter(&hook->ops);
-	}
 	return err;
 }
 
 static void detach_first(size_t count)
 {
-	while (count--) {
-		unregister_ftrace_function(&hooks[count].ops);
-		ftrace_free_filter(&hooks[count].ops);
-	}
+	while (count--)
+		zebram_entry_detach(&hooks[count].ops);
 }
 
 int __init zebram_hooks_init(void)

@@ -9,7 +9,7 @@ install_data(
   'control.c', 'control.h', 'cover.c', 'cover.h', 'domain.c', 'domain.h', 'failure.c', 'failure.h',
   'file.c', 'file.h', 'hooks.c', 'hooks.h', 'huge.c', 'huge.h', 'main.c', 'parallel.c',
   'parallel.h', 'pool.c', 'pool.h', 'region.c', 'region.h', 'replace.c', 'replace.h', 'super.c',
-  'super.h', 'tables.c', 'tables.h', 'tripwire.c', 'tripwire.h', 'words.h',
+  'super.h', 'tables.c', 'tables.h', 'tripwire.c', 'tripwire.h', 'entry.h', 'words.h',
   install_dir: module_dir)
 install_data('uapi/zebram.h', install_dir: module_dir / 'uapi')
 

@@ -2,7 +2,7 @@
 /*
  * The safe rows are an independent set in the graph that joins rows which are too close in some
  * view. Going up and taking each row that can be taken finds a poor one: with all views and two
- * guard rows it has 18% of the rows, where 21.5% are possible.
+ * guard rows it has 18% of the rows, where over 21% are possible.
  *
  * The views arrange most tiles alike, so we search one tile of each kind, when it is first needed,
  * and repeat the result. The search has a fixed seed and length, so a plan is still repeatable.
