@@ -16,11 +16,14 @@ from pathlib import Path
 from .agent import Agent
 from .boot import Boot, System, prepare
 from .cache import cache_root, lab_lock
+from .kernel import NEWEST
+from .qemu import patched_qemu
 from .ram import Ram
 from .shell import Shell
 from .tools import KIB, LabError, call, find_program
 
 BOOT_TIMEOUT = 300
+_STOCK_QEMU = "qemu-system-x86_64"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +38,7 @@ class Options(System):
     cpu: str = "max,vendor=AuthenticAMD,erms=off,la57=off"
     # The machine stands for a real host, so its CPU does not say that it is virtual.
     hypervisor_flag: bool = False
-    qemu: str | Path = "qemu-system-x86_64"
+    qemu: str | Path = _STOCK_QEMU
     qemu_args: Sequence[str] = ()
     pass_fds: Sequence[int] = ()  # files that `qemu_args` names by number
     plugins: Sequence[str] = ()  # FILE[,NAME=VALUE...]; {ram} stands for node 0's RAM file
@@ -53,6 +56,9 @@ class Machine(Shell):
         self._cleanup = ExitStack()
 
     def start(self) -> None:
+        if self.options.kernel == NEWEST and self.options.qemu == _STOCK_QEMU:
+            # Its KVM stops guests over a detail that the stock emulator gets wrong.
+            self.options = replace(self.options, qemu=patched_qemu())
         self.boot = self._prepare()
         self._cleanup.enter_context(lab_lock)
         self.started = time.monotonic()
