@@ -50,7 +50,7 @@ def new_system(new_root, kernel):
 @pytest.fixture(scope="session")
 def new_host(new_system):
     """The same with libvirt, and the libraries that apt would fetch for ZebRAM."""
-    return lambda: new_system((*PACKAGES, "libicu-dev", "mokutil"))
+    return lambda: new_system((*PACKAGES, "libicu-dev", "libipsec-mb-dev", "mokutil"))
 
 
 def build_packages(new_root, commit):

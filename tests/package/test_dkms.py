@@ -28,7 +28,8 @@ def add_kernel(system, kernel):
     def add(release, without="none"):
         real, build = f"/lib/modules/{kernel.release}/build", f"/lib/modules/{release}/build"
         system.run(f"""
-            mkdir -p {build}; touch /boot/vmlinuz-{release}; ln -s {real}/* {build}
+            mkdir -p {build}; ln -s {real}/* {build}
+            touch /boot/vmlinuz-{release} /lib/modules/{release}/modules.dep
             grep -v '^{without}=' {real}/.config >{build}/.config
         """)
         added.append(release)

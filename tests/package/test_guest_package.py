@@ -17,9 +17,14 @@ SEED = "/var/lib/cloud/seed/nocloud"
 
 
 def cloud_init_files():
-    """They have cloud-init type the manual's command. The machine has no network and no SSH."""
+    """They have cloud-init type the manual's command. Its other jobs need a network or SSH."""
     (install,) = guide.blocks("Set up", "guest.md")
-    settings = {"runcmd": ["cd /root", install], "locale": False, "ssh_genkeytypes": []}
+    settings = {
+        "runcmd": ["cd /root", install],
+        "cloud_init_modules": ["write_files"],
+        "cloud_config_modules": ["runcmd"],
+        "cloud_final_modules": ["scripts_user"],
+    }
     return {
         f"{SEED}/meta-data": "instance-id: guest\n",
         f"{SEED}/user-data": f"#cloud-config\n{json.dumps(settings)}\n",

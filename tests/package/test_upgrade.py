@@ -15,9 +15,9 @@ from package.dkms import HOST_MODULES, modules, prebuilt
 from package.guide import TIMEOUT, follow
 from package.machines import Swapped, checks, faults, processes
 from vms import audit
-from zebram_lab import KERNELS, MIB, Guest, Host, HostOptions, System
+from zebram_lab import MIB, Guest, Host, HostOptions, System, apt
 from zebram_lab.image import Image
-from zebram_lab.kernel import stock_kernel
+from zebram_lab.kernel import ALL_KERNELS, NEWEST, stock_kernel
 from zebram_lab.tools import call
 
 UPGRADED = ("zebram", "zebram-dkms", "zebram-guest")
@@ -41,8 +41,13 @@ def twin(new_host, released_packages, packages):
 @pytest.fixture(scope="module")
 def newer(twin):
     """The kernel that the twin is upgraded to."""
-    kernel = stock_kernel(KERNELS[-1])
-    twin.root.run(f"apt-get install linux-image-{kernel.release} linux-headers-{kernel.release}")
+    kernel = stock_kernel(ALL_KERNELS[1])
+    wanted = f"linux-image-{kernel.release} linux-headers-{kernel.release}"
+    if kernel.series == NEWEST:
+        (source,) = apt.mirror_sources(apt.BACKPORTS)
+        twin.root.write({"/etc/apt/sources.list.d/backports.list": source})
+        wanted += f" -t {apt.BACKPORTS}"
+    twin.root.run(f"apt-get update; apt-get install {wanted}")
     return kernel
 
 
