@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A kernel with KASAN, lockdep, DEBUG_VM and kmemleak. Debian has none, so it is compiled here.
 
-It has only what a bare machine needs, and cannot run systemd or libvirt.
+It has only what the lab's hosts need.
 """
 
 import os

@@ -5,15 +5,17 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from shlex import quote
 from string import Template
 from typing import Self
 from xml.sax.saxutils import escape
 
+from . import debug_kernel
 from .agent import Agent, Job
 from .boot import System, prepare
 from .host import GUEST_KERNEL_FOLDER, Host
-from .kernel import stock_kernel
+from .kernel import DEBUG, stock_kernel
 from .machine import BOOT_TIMEOUT, disk
 from .project import DATA
 from .shell import Shell
@@ -46,6 +48,9 @@ class Guest(Shell):
         self.host = host
         packages = host.options.packages
         system = system or System(kernel=host.options.kernel, packages=packages, memory=256 * MIB)
+        if system.kernel == DEBUG:
+            # That kernel alone would fill a guest's memory.
+            system = replace(system, kernel=debug_kernel.SERIES)
         if set(system.packages) != set(packages):
             raise LabError(f"{name}: a guest shares its host's root disk; use the same packages")
         if uefi and "ovmf" not in packages:
