@@ -118,8 +118,8 @@ def nova(needs, flavor):
         pin(guest)
     if flavor == "nova-uefi":
         guest.os_mach_type, guest.os_loader_type = "q35", "pflash"
-        guest.os_loader = "/usr/share/OVMF/OVMF_CODE.fd"
-        guest.os_nvram_template = "/usr/share/OVMF/OVMF_VARS.fd"
+        guest.os_loader = "/usr/share/OVMF/OVMF_CODE_4M.fd"
+        guest.os_nvram_template = "/usr/share/OVMF/OVMF_VARS_4M.fd"
     return guest.to_xml()
 
 

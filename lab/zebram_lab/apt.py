@@ -12,6 +12,10 @@ from .tools import LabError, call
 
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
+# The latest software that Debian offers to the users of its stable release comes from these.
+STABLE = "trixie"
+BACKPORTS = f"{STABLE}-backports"
+
 
 def suite() -> str:
     return platform.freedesktop_os_release().get("VERSION_CODENAME", "stable")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from . import project
 from .image import Image, root_image
-from .kernel import KERNELS, Kernel, stock_kernel
+from .kernel import KERNELS, NEWEST, Kernel, stock_kernel
 from .modules import module_files
 from .tools import MIB, call
 
@@ -48,6 +48,9 @@ _MASKED_UNITS = [
     "systemd-sysusers.service",
     "systemd-tmpfiles-clean.timer",
     "systemd-tmpfiles-setup-dev.service",
+    "systemd-tmpfiles-setup-dev-early.service",
+    "systemd-udev-load-credentials.service",
+    "systemd-update-done.service",
     "systemd-update-utmp.service",
     "systemd-update-utmp-runlevel.service",
     "systemd-user-sessions.service",
@@ -73,6 +76,10 @@ class System:
     product: bool = True  # otherwise the machine gets only the lab's programs, as the agent
     image: Image | None = None  # a root of the caller's making, in place of one with `packages`
 
+    def root(self) -> Image:
+        """The newest kernel comes with the newest QEMU and libvirt."""
+        return self.image or root_image(self.packages, newest=self.kernel.startswith(NEWEST))
+
 
 @dataclass(frozen=True)
 class Boot:
@@ -84,7 +91,7 @@ class Boot:
 
 def prepare(system: System) -> Boot:
     """Build whatever `system` needs that the cache lacks."""
-    image = system.image or root_image(system.packages)
+    image = system.root()
     kernel = stock_kernel(system.kernel)
     init = "/sbin/init" if system.systemd else "/usr/libexec/zebram-lab/agent"
     cmdline = " ".join((*_COMMAND_LINE, f"lab_init={init}", system.cmdline))

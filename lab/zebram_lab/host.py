@@ -9,7 +9,6 @@ from pathlib import Path
 from . import project
 from .boot import Boot, prepare
 from .cache import already_cached, cached
-from .image import root_image
 from .kernel import stock_kernel
 from .machine import BOOT_TIMEOUT, Machine, Options, disk
 from .tools import GIB
@@ -84,7 +83,7 @@ class Host(Machine):
     def _cache_recipe(self) -> object:
         files = project.installed_files()
         rules = [files[name].read_bytes() for name in sorted(files) if "/apparmor.d/" in name]
-        image = self.options.image or root_image(self.options.packages)
+        image = self.options.root()
         kernel = stock_kernel(self.options.kernel)
         cpu = re.sub("=/[^,]*", "", self.options.cpu)  # a file's path differs from run to run
         flag = self.options.hypervisor_flag

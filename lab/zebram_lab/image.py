@@ -3,6 +3,7 @@
 
 import os
 import subprocess
+import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,8 +41,11 @@ PACKAGES = [
     "util-linux",
 ]
 
-# These packages are named after their versions. On Debian 12, libxml2 brings ICU along.
-_VERSIONED = {"bookworm": ["libipsec-mb1"], "trixie": ["libicu76", "libipsec-mb2"]}
+# These packages are named after their versions.
+_VERSIONED = {
+    "bookworm": ["libaio1", "libicu72", "libipsec-mb1"],
+    "trixie": ["libicu76", "libipsec-mb2"],
+}
 
 # libvirt probes every emulator and starts every driver that it finds, at seconds apiece.
 LEFT_OUT = (
@@ -54,12 +58,14 @@ LEFT_OUT = (
     "/usr/lib/*/libvirt/connection-driver/libvirt_driver_nwfilter.so",
 )
 
-# One shell, so that under fakeroot mke2fs sees the owners that tar set.
+# One shell, so that under fakeroot mke2fs sees the owners that tar set. Debian 13 has a hundred
+# AppArmor profiles that confine nothing, and that each boot would wait for.
 _TAR_TO_DISK = """
     mkdir tree
     tar -xpf root.tar -C tree --numeric-owner --exclude './dev/*'
     cp tree/bin/busybox .
     rm -f tree/etc/apt/apt.conf.d/99mmdebstrap tree/etc/resolv.conf
+    grep -ls 'flags=(unconfined)' tree/etc/apparmor.d/* | xargs rm -f
     echo lab >tree/etc/hostname
     echo '127.0.0.1 localhost lab' >tree/etc/hosts
     echo 5a656252414d4c616200000000000001 >tree/etc/machine-id
@@ -74,21 +80,35 @@ class Image:
     busybox: Path
 
 
-def root_image(extra_packages: Iterable[str] = ()) -> Image:
-    packages = sorted({*PACKAGES, *_VERSIONED.get(apt.suite(), ()), *extra_packages})
+def root_image(extra_packages: Iterable[str] = (), newest: bool = False) -> Image:
+    """This machine's release, or with `newest` the stable one and all of its backports."""
+    suite = apt.STABLE if newest else apt.suite()
+    packages = sorted({*PACKAGES, *_VERSIONED.get(suite, ()), *extra_packages})
 
     def build(folder: Path) -> None:
-        _bootstrap(packages, folder)
+        _bootstrap(packages, newest, folder)
+        if suite != apt.suite():
+            _add_own_libraries(folder)
         progress("  making the disk")
         shell = ["sh"] if os.geteuid() == 0 else ["fakeroot", "sh"]
         call(*shell, "-ec", _TAR_TO_DISK, find_program("mke2fs"), cwd=folder)
 
-    recipe = (apt.suite(), packages, LEFT_OUT, _TAR_TO_DISK)
-    folder = cached("root", recipe, build, f"building a Debian {apt.suite()} image")
+    name = apt.BACKPORTS if newest else suite
+    recipe = (apt.suite(), name, packages, LEFT_OUT, _TAR_TO_DISK)
+    folder = cached("root", recipe, build, f"building a Debian {name} image")
     return Image(folder / "root.img", folder / "busybox")
 
 
-def _bootstrap(packages: list[str], folder: Path) -> None:
+def _add_own_libraries(folder: Path) -> None:
+    """The programs that a machine runs are built on this one, against its release's libraries."""
+    with tempfile.TemporaryDirectory(dir=folder) as unpacked:
+        apt.unpack(_VERSIONED.get(apt.suite(), []), Path(unpacked))
+        call("tar", "-rf", folder / "root.tar", "--owner=0", "--group=0", "-C", unpacked, "usr/lib")
+
+
+def _bootstrap(packages: list[str], newest: bool, folder: Path) -> None:
+    sources = apt.mirror_sources(apt.STABLE, apt.BACKPORTS) if newest else apt.debian_sources()
+    preference = [f'--aptopt=APT::Default-Release "{apt.BACKPORTS}";'] if newest else []
     command = [
         find_program("mmdebstrap"),
         "--variant=apt",
@@ -97,9 +117,10 @@ def _bootstrap(packages: list[str], folder: Path) -> None:
         # Not as a file: without root, mmdebstrap may be unable to read the user's folders.
         *(f"--aptopt={line}" for line in apt.network_settings().splitlines()),
         *(f"--dpkgopt=path-exclude={pattern}" for pattern in LEFT_OUT),
-        apt.suite(),
+        *preference,
+        apt.STABLE if newest else apt.suite(),
         str(folder / "root.tar"),
-        *apt.debian_sources(),
+        *sources,
     ]
     output = ""
     with subprocess.Popen(

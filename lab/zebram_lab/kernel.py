@@ -16,9 +16,8 @@ from .cache import cached
 from .toolchain import compiler_path, unpack_toolchain
 from .tools import LabError, call, find_program
 
-# The name of the latest series that Debian offers to the users of its stable release.
+# The name of the latest series in apt.BACKPORTS.
 NEWEST = "newest"
-_STABLE = "trixie"
 DEBUG = f"{debug_kernel.SERIES}-debug"
 
 _OWN_SERIES = ("6.1", "6.12") if apt.suite() == "bookworm" else ("6.12",)
@@ -105,7 +104,7 @@ def stock_kernel(series: str, bootable: bool = True) -> Kernel:
     pattern = rf"linux-image-{'[0-9]+' if backported else version}\.\S*\d{dash}{flavour}-amd64"
 
     def build(folder: Path) -> None:
-        suites = (_STABLE, f"{_STABLE}-backports")
+        suites = (apt.STABLE, apt.BACKPORTS)
         with apt.other_suites(*suites) if backported else nullcontext(apt.Archive()) as archive:
             package = archive.newest(pattern)
             if not package:

@@ -10,10 +10,14 @@ from contextlib import ExitStack
 import pytest
 
 from zebram_lab import KERNELS, Guest, Host, HostOptions, Machine, Options
-from zebram_lab.debug_kernel import check_for_leaks
-from zebram_lab.kernel import DEBUG
+from zebram_lab.debug_kernel import SERIES, check_for_leaks
+from zebram_lab.guest import guest_kernel
+from zebram_lab.kernel import DEBUG, NEWEST
 
 collect_ignore = [] if DEBUG in KERNELS else ["test_debug_kernel.py"]
+if KERNELS[-1] == NEWEST:
+    # The first release's modules do not build for it, so nobody upgrades from them there.
+    collect_ignore.append("test_upgrade.py")
 
 
 def kernel_of(item):
@@ -90,6 +94,8 @@ def boot(bench, kernel):
     """boot(**options) stops the last machine and starts a bare one; full=True, a full host."""
 
     def start(full=False, **options):
+        if full and kernel == DEBUG:
+            options["qemu_args"] = [*options.get("qemu_args", ()), *guest_kernel(SERIES)]
         if full:
             return bench.start(Host(HostOptions(kernel=kernel, **options)))
         return bench.start(Machine(Options(kernel=kernel, **options)))

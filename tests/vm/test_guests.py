@@ -11,6 +11,7 @@ from vms import LONG_WAIT, lightened, start_paused, swap_status, wait_until_clea
 from zebram_lab import GIB, KERNELS, MIB, Guest, Host, HostOptions, LabError, System
 from zebram_lab.guard import written_pages
 from zebram_lab.guest import guest_kernel
+from zebram_lab.kernel import stock_kernel
 from zebram_lab.qemu import patched_qemu
 
 pytestmark = pytest.mark.long
@@ -82,8 +83,8 @@ def test_a_guest_on_the_cloud_kernel_swaps(guest_of, series):
     guest = guest_of("cloud", series).unconfine()
     guest.harden()
     guest.start()
-    release = guest.run("uname -r").stdout
-    assert release.startswith(series.replace("-cloud", ".")) and "-cloud-" in release
+    release = guest.run("uname -r").stdout.strip()
+    assert release == stock_kernel(series).release and "-cloud-" in release
     check_swaps(guest)
 
 
