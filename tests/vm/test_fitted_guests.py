@@ -17,6 +17,7 @@ from zebram_lab.qemu import patched_qemu
 pytestmark = pytest.mark.long
 
 CPU = "<cpu mode='host-passthrough'/>"
+OLD_MACHINES = ("pc-i440fx-2.4", "pc-i440fx-5.2", "pc-i440fx-6.2")
 HOOK = "/etc/libvirt/hooks/qemu.d/zebram"
 
 
@@ -66,9 +67,12 @@ def memlock_limit(guest):
     return int(re.search(r"Max locked memory +(\d+)", limits)[1])
 
 
-def test_an_old_machine_without_acpi_and_with_few_address_bits(guest_of):
+def test_an_old_machine_without_acpi_and_with_few_address_bits(server, guest_of):
     guest = guest_of("narrow")
-    edit(guest, "machine='q35'", "machine='pc-i440fx-2.4'")
+    # QEMU drops its machine types as they age.
+    offered = server.run("qemu-system-x86_64 -machine help").stdout.split()
+    old = next(name for name in OLD_MACHINES if name in offered)
+    edit(guest, "machine='q35'", f"machine='{old}'")
     guest.boot_from_image()
     edit(guest, "<acpi/>", "")
     narrow = "<cpu><model>qemu64</model><maxphysaddr mode='emulate' bits='35'/></cpu>"
