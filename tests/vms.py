@@ -3,6 +3,7 @@
 
 import json
 import re
+import time
 from contextlib import contextmanager
 from shlex import quote
 
@@ -11,6 +12,15 @@ from zebram_lab.boot import System
 from zebram_lab.tools import MIB
 
 LONG_WAIT = 900
+
+
+def wait_until(condition):
+    """Returns the first true result."""
+    deadline = time.monotonic() + 180
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+    return result
 
 
 def domains(host):

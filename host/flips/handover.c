@@ -20,7 +20,7 @@ static void list_frames(const struct placement *placement, struct extent_list *a
 
 		for (unsigned int n = 0; n < region->nr_extents; n++, extent++) {
 			extents_add(all, extent->start, extent->bytes);
-			if (region->kind == ZEBRAM_KIND_GUARD && !region->file_bytes)
+			if (holds_tripwires(region->kind, region->file_bytes))
 				extents_add(tripwires, extent->start, extent->bytes);
 		}
 	}

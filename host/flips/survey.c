@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "flips/survey.h"
+#include "flips/tripwires.h"
 #include "map/load.h"
 
 struct owner survey_owner_of(const struct snapshot *snapshot, const struct domain *domain)
@@ -22,11 +23,6 @@ struct owner survey_owner_of(const struct snapshot *snapshot, const struct domai
 	return (struct owner){ OWNER_TABLES, domain->name };
 }
 
-static bool is_tripwire(const struct region *region)
-{
-	return region->kind == ZEBRAM_KIND_GUARD && !region->file_bytes;
-}
-
 static void give_domains(struct rows *rows, const struct snapshot *snapshot,
 			 const GPtrArray *domains)
 {
@@ -37,7 +33,7 @@ static void give_domains(struct rows *rows, const struct snapshot *snapshot,
 		for (unsigned int n = 0; n < domain->regions->len; n++) {
 			const struct region *region = domain->regions->pdata[n];
 
-			if (!is_tripwire(region))
+			if (!holds_tripwires(region->kind, region->file_bytes))
 				extents_append(&reachable, &region->extents);
 		}
 		rows_give(rows, survey_owner_of(snapshot, domain), domain->label.fence_rows,
@@ -99,7 +95,7 @@ static bool find_owner(const struct snapshot *snapshot, const GPtrArray *domains
 		flip->owner = survey_owner_of(snapshot, domains->pdata[i]);
 		flip->owner.name = g_intern_string(flip->owner.name);
 		flip->in_use = region->kind == ZEBRAM_KIND_SAFE;
-		if (flip->source == FLIP_FENCE && is_tripwire(region))
+		if (flip->source == FLIP_FENCE && holds_tripwires(region->kind, region->file_bytes))
 			flip->source = FLIP_GUARD;
 		return true;
 	}

@@ -39,7 +39,7 @@ void tripwires_of_guard(const struct domain *domain, struct extent_list *ranges)
 	for (unsigned int i = 0; i < domain->regions->len; i++) {
 		const struct region *region = domain->regions->pdata[i];
 
-		if (region->kind == ZEBRAM_KIND_GUARD && !region->file_bytes)
+		if (holds_tripwires(region->kind, region->file_bytes))
 			extents_append(ranges, &region->extents);
 	}
 }

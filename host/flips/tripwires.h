@@ -6,6 +6,12 @@
 #include "flips/flip.h"
 #include "pool/snapshot.h"
 
+/* Guard rows hold tripwires unless a file shows them to the VM, for its swap. */
+static inline bool holds_tripwires(unsigned int kind, uint64_t file_bytes)
+{
+	return kind == ZEBRAM_KIND_GUARD && !file_bytes;
+}
+
 /* Adds the fences of the domains in @layout to @ranges, the rows nearest to a domain first. */
 bool tripwires_of_fences(const struct layout *layout, struct extent_list *ranges, GError **error);
 

@@ -48,15 +48,20 @@ bool device_check_current(int device, GError **error)
 }
 
 /* Asked for no arrays, the module still gives the rest. */
+/* Asked for no arrays, the module reports that they do not fit, but still gives the rest. */
+bool device_next(int device, uint64_t from, struct zebram_domain *info)
+{
+	*info = (struct zebram_domain){ .id = from };
+	return ioctl(device, ZEBRAM_DOMAIN_GET, info) && errno == ENOSPC;
+}
+
 uint64_t device_find(int device, const char *name)
 {
-	struct zebram_domain info = { 0 };
+	struct zebram_domain info;
 
-	while (ioctl(device, ZEBRAM_DOMAIN_GET, &info) && errno == ENOSPC) {
+	for (uint64_t from = 0; device_next(device, from, &info); from = info.id + 1)
 		if (!(info.flags & ZEBRAM_DOMAIN_DYING) && !strcmp(info.name, name))
 			return info.id;
-		info = (struct zebram_domain){ .id = info.id + 1 };
-	}
 	return 0;
 }
 

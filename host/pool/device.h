@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 #include <sys/file.h>
+#include <uapi/zebram.h>
 
 #include "core/file.h"
 
@@ -18,6 +19,9 @@ int device_open(int lock, GError **error);
 
 /* Refuses a module from before an upgrade. Its domains can be read and destroyed, but not covered. */
 bool device_check_current(int device, GError **error);
+
+/* Fills in the first domain whose id is at least @from, without its regions and extents. */
+bool device_next(int device, uint64_t from, struct zebram_domain *info);
 
 /* The id of the living domain @name, or 0. */
 uint64_t device_find(int device, const char *name);

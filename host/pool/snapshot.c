@@ -231,20 +231,19 @@ uint64_t snapshot_stamp(int device)
 {
 	g_autoptr(GArray) pool = g_array_new(false, true, sizeof(struct zebram_pool_extent));
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-	struct zebram_domain info = { 0 };
+	struct zebram_domain info;
 	uint64_t digest[4];
 	size_t bytes = sizeof(digest);
 
 	if (read_pool(device, pool, NULL))
 		g_checksum_update(checksum, (const void *)pool->data,
 				  pool->len * sizeof(struct zebram_pool_extent));
-	/* Asked for no arrays, the module still gives the rest. Ids start anew if it is reloaded. */
-	while (ioctl(device, ZEBRAM_DOMAIN_GET, &info) && errno == ENOSPC) {
+	/* Ids alone would not do, because they start anew if the module is reloaded. */
+	for (uint64_t from = 0; device_next(device, from, &info); from = info.id + 1) {
 		const uint64_t numbers[] = { info.id, info.nr_extents, info.flags };
 
 		g_checksum_update(checksum, (const void *)numbers, sizeof(numbers));
 		g_checksum_update(checksum, (const void *)info.name, -1);
-		info = (struct zebram_domain){ .id = info.id + 1 };
 	}
 	g_checksum_get_digest(checksum, (void *)digest, &bytes);
 	return digest[0];

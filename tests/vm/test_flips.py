@@ -8,7 +8,6 @@ program hammers through its RAM file. The last test has VMs under libvirt, and a
 
 import json
 import re
-import time
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,7 +15,7 @@ from xml.etree import ElementTree
 import pytest
 
 from vm.test_module import TRIPWIRE, frames_of
-from vms import lightened, start_paused
+from vms import lightened, start_paused, wait_until
 from zebram_lab import MIB, Guest
 from zebram_lab.dram import Dram, DramOptions
 from zebram_lab.guard import PAGE
@@ -82,14 +81,6 @@ def reported(report):
 
 def suspects(report):
     return {name for flip in report["flips"] for name in flip["suspects"]}
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 180
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
-    return result
 
 
 @pytest.fixture(scope="module")
@@ -210,14 +201,14 @@ def test_the_service_attributes_ecc_errors_finds_flips_and_responds(machine, dra
     damage = hammer(layout, dram, 8)
     service = machine.spawn("exec zebram flips watch")
     try:
-        wait_for(lambda: machine.get("/run/responses"))
-        wait_for(lambda: reported(flips(machine)) == damage)
+        wait_until(lambda: machine.get("/run/responses"))
+        wait_until(lambda: reported(flips(machine)) == damage)
         assert flips(machine)["ecc_watched"]
 
         guard, ram = layout.extents("left", "guard")[3][0], layout.extents("right", "pc.ram")[3][0]
         switches = "/sys/module/fake_edac/parameters"
         machine.run(f"echo {guard} >{switches}/corrected; echo {ram} >{switches}/uncorrected")
-        wait_for(lambda: flips(machine)["totals"]["ecc"] == 2)
+        wait_until(lambda: flips(machine)["totals"]["ecc"] == 2)
     finally:
         machine.run("kill $(pidof zebram)")
         service.wait()
@@ -261,10 +252,10 @@ def test_a_guest_that_hammers_its_edges_is_paused_and_remembered(boot, policy):
         print(f"{policy}: {len(damage)} bytes flipped in tripwires")
 
         host.run("systemctl start zebram-flips")
-        wait_for(lambda: reported(flips(host)) == damage)
+        wait_until(lambda: reported(flips(host)) == damage)
         print(host.run("zebram flips", check=False).stdout)
         assert flips(host)["hammering"] == ["attacker"]
-        wait_for(lambda: host.virsh("domstate attacker").strip() == "paused")
+        wait_until(lambda: host.virsh("domstate attacker").strip() == "paused")
         report = flips(host, "--scan")
         assert reported(report) == damage
         assert suspects(report) == {"attacker"} and report["hammering"] == ["attacker"]
@@ -272,7 +263,7 @@ def test_a_guest_that_hammers_its_edges_is_paused_and_remembered(boot, policy):
         entry = json.loads(journal.splitlines()[0])
         assert int(entry["ZEBRAM_ADDRESS"], 16) in damage and entry["ZEBRAM_DISTANCE"]
         metric = "grep -s ^zebram_flips_hammered_cells /var/lib/prometheus/node-exporter/*.prom"
-        assert 'name="attacker"' in wait_for(lambda: host.run(metric, check=False).stdout)
+        assert 'name="attacker"' in wait_until(lambda: host.run(metric, check=False).stdout)
         if policy == "zebra":
             check_a_repair_of_the_swap_server(host, layout)
             return
@@ -303,7 +294,7 @@ def check_a_repair_of_the_swap_server(host, layout):
     host.virsh(f"""{monitor} 'qemu-io -d {device} "write -s /run/noise 1M 8M"'""")
     page = next(at for at in frames_of(layout.extents("right", "guard")) if any(host.read(at, 64)))
     host.flip(page + 8)
-    wait_for(lambda: flips(host)["totals"]["swap"])
+    wait_until(lambda: flips(host)["totals"]["swap"])
     (flip,) = (flip for flip in flips(host)["flips"] if flip["source"] == "swap")
     assert 0 <= page + 8 - flip["address"] < 2 * PAGE
     assert (flip["suspects"], flip["bits"]) == (["right"], 1)

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from qemus import COVERED, ask, idle_qemu
-from vm.test_module import MAP, wait_until
+from vm.test_module import MAP
+from vms import wait_until
 from zebram_lab.tools import call
 
 pytestmark = pytest.mark.one_kernel

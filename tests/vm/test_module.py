@@ -3,11 +3,11 @@
 
 import random
 import re
-import time
 from pathlib import Path
 
 import pytest
 
+from vms import wait_until
 from zebram_lab import MIB
 
 PROGRAMS = Path(__file__).resolve().parents[2] / "build/release/tests/vm"
@@ -56,13 +56,6 @@ def empty(unloaded):
 def machine(empty):
     empty.run(f"zebram pool reserve --map {MAP} --size {POOL} --save")
     return empty
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def domains(machine):
