@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import project
+from . import debug_kernel, project
 from .image import Image, root_image
-from .kernel import KERNELS, NEWEST, Kernel, stock_kernel
+from .kernel import DEBUG, KERNELS, NEWEST, Kernel, stock_kernel
 from .modules import module_files
 from .tools import MIB, call
 
@@ -95,6 +95,8 @@ def prepare(system: System) -> Boot:
     kernel = stock_kernel(system.kernel)
     init = "/sbin/init" if system.systemd else "/usr/libexec/zebram-lab/agent"
     cmdline = " ".join((*_COMMAND_LINE, f"lab_init={init}", system.cmdline))
+    if system.kernel == DEBUG:
+        cmdline += f" {debug_kernel.COMMAND_LINE}"
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch) / "tree"
         _write_overlay(tree / "overlay", system, kernel)

@@ -5,6 +5,7 @@ It has only what the lab's hosts need.
 """
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -12,10 +13,12 @@ from . import apt
 from .cache import cached
 from .project import DATA
 from .shell import KernelComplaint, Shell
-from .tools import LabError, call
+from .tools import KIB, LabError, call
 
 SERIES = "6.12"
 CONFIG = DATA / "debug.config"
+COMMAND_LINE = "loglevel=7"  # for the reports of stack depth
+_STOCK_STACK = 16 * KIB
 _INSTALL_HEADERS = "scripts/package/install-extmod-build"
 
 
@@ -48,6 +51,16 @@ def check_for_leaks(machine: Shell) -> None:
     report = machine.run(f"echo scan >{control}; sleep 5; echo scan >{control} && cat {control}")
     if report.stdout:
         raise KernelComplaint(f"{machine.name}: the kernel leaks memory\n{report.stdout}")
+
+
+def check_stacks(machine: Shell) -> None:
+    """Raise if a thread that has ended used more stack than a stock kernel gives it.
+
+    KASAN doubles the stack because its frames are larger, so passing leaves a margin.
+    """
+    for name, left in re.findall(r"\] (.*) used greatest stack depth: (\d+)", machine.console()):
+        if int(left) < _STOCK_STACK:
+            raise KernelComplaint(f"{machine.name}: {name} had only {left} bytes of stack left")
 
 
 def _unpack(folder: Path) -> None:

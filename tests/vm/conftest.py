@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import pytest
 
 from zebram_lab import KERNELS, Guest, Host, HostOptions, Machine, Options
-from zebram_lab.debug_kernel import SERIES, check_for_leaks
+from zebram_lab.debug_kernel import SERIES, check_for_leaks, check_stacks
 from zebram_lab.guest import guest_kernel
 from zebram_lab.kernel import DEBUG, NEWEST
 
@@ -61,6 +61,7 @@ class Bench:
         try:
             if self.machine and self.machine.running and self.machine.options.kernel == DEBUG:
                 check_for_leaks(self.machine)
+                check_stacks(self.machine)
         finally:
             self.clear()
 

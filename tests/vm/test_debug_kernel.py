@@ -16,6 +16,7 @@ TROUBLE = Path(__file__).parent / "trouble"
         ("use-after-free", "KASAN: slab-use-after-free"),
         ("lock-order", "circular locking dependency"),
         ("leak", "unreferenced object"),
+        ("deep-stack", "bytes of stack left"),
     ],
 )
 def test_a_planted_fault_is_reported(boot, bench, kind, report):

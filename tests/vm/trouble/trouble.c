@@ -2,6 +2,7 @@
 /* Misbehaves on request as it loads, to show that the lab notices. */
 #include <linux/module.h>
 #include <linux/mutex.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 static char *kind = "";
@@ -30,6 +31,16 @@ static void leak(void)
 	WRITE_ONCE(nowhere, NULL);
 }
 
+static noinline void descend(unsigned int levels)
+{
+	char frame[SZ_512];
+
+	memzero_explicit(frame, sizeof(frame));
+	if (levels)
+		descend(levels - 1);
+	barrier_data(frame);
+}
+
 static void lock_both(struct mutex *outer, struct mutex *inner)
 {
 	mutex_lock(outer);
@@ -44,6 +55,8 @@ static int __init trouble_init(void)
 		use_after_free();
 	if (!strcmp(kind, "leak"))
 		leak();
+	if (!strcmp(kind, "deep-stack"))
+		descend(SZ_16K / SZ_512);
 	if (!strcmp(kind, "lock-order")) {
 		lock_both(&first, &second);
 		lock_both(&second, &first);
