@@ -103,10 +103,9 @@ static int fake_smn_read(u16 node, u32 address, u32 *value)
 	return 0;
 }
 
-static int fake_rdmsr(unsigned int cpu, u32 msr, u32 *low, u32 *high)
+static int fake_rdmsr(unsigned int cpu, u32 msr, u64 *value)
 {
-	*low = get(MSR, 0, msr);
-	*high = get(MSR, 0, msr) >> 32;
+	*value = get(MSR, 0, msr);
 	return 0;
 }
 
@@ -167,7 +166,8 @@ static int plug(const char *text, const struct kernel_param *parameter)
 	err = divert(&smn_hook, "amd_smn_read", divert_smn);
 	if (err)
 		return err;
-	return divert(&msr_hook, "rdmsr_safe_on_cpu", divert_msr);
+	/* The letter is "l" in older kernels, and "q" in newer ones. */
+	return divert(&msr_hook, "rdmsr?_safe_on_cpu", divert_msr);
 }
 module_param_call(plug, plug, NULL, NULL, 0200);
 
