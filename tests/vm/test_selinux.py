@@ -12,12 +12,14 @@ LABEL = """<seclabel type='dynamic' model='selinux' relabel='yes'>
     <label>system_u:system_r:svirt_t:s0:c1,c2</label>
     <imagelabel>system_u:object_r:svirt_image_t:s0:c1,c2</imagelabel>
 </seclabel></domain>"""
+ADDRESS = "<address type='pci' bus='0' slot='9'/></shmem>"  # libvirt would assign one
 REFUSAL = "SELinux is enforcing"
 
 
 def test_a_confined_vm_is_refused_while_selinux_enforces(boot):
     machine = boot(cmdline="security=selinux")
     hardened = machine.run("zebram harden", stdin=PLAIN.read_text()).stdout
+    hardened = hardened.replace("</shmem>", ADDRESS)
     confined = hardened.replace("</domain>", LABEL)
 
     def start(xml):
