@@ -12,4 +12,4 @@ def test_the_installed_demo_runs(new_root, packages):
         assert not (root / "usr/sbin/dkms").exists() and not (root / "usr/sbin/zebram").exists()
         report = json.loads(root.run(as_user("zebram-lab demo --json", "/"), timeout=3600))
     assert report["passed"]
-    assert report["steps"][-1]["name"] == "zebram-swap status"
+    assert report["steps"][-1]["name"] == "without the cover"
