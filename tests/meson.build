@@ -12,9 +12,9 @@ subdir('unit/lab')
 subdir('vm')
 
 foreach name, parts : unit_tests
-  test(name,
-    executable('test-' + name, parts['sources'], dependencies: [cmocka, parts['dependencies']]),
-    env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, protocol: 'tap', timeout: 900)
+  program = executable('test-' + name, parts['sources'],
+    dependencies: [cmocka, parts['dependencies']])
+  test(name, find_program('unit/run-tap'), args: program, protocol: 'tap', timeout: 900)
 endforeach
 
 executable('bench-pool', 'bench/pool.c', dependencies: fleet)

@@ -134,7 +134,7 @@ static void a_large_host_takes_three_calls_a_piece(void **state)
 	g_autoptr(GArray) runs = new_runs();
 	uint64_t calls = scan(&decoder, 512 * GIB, 0, runs, NULL);
 
-	print_message("512 GiB in pieces of 768 KiB: %" PRIu64 " calls\n", calls);
+	print_message("# 512 GiB in pieces of 768 KiB: %" PRIu64 " calls\n", calls);
 	assert_in_range(calls, 1, 3 * 512 * GIB / (768 * KIB) + 20000);
 }
 

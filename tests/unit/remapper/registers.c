@@ -42,7 +42,7 @@ static void damage_each_register(const char *path)
 		}
 		entry->value = value;
 	}
-	print_message("%s: %u of %u damaged dumps decode\n", path, decoded, tried);
+	print_message("# %s: %u of %u damaged dumps decode\n", path, decoded, tried);
 	assert_in_range(decoded, 1, tried - 1);
 	dump_free(&dump);
 }
