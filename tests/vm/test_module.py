@@ -9,6 +9,7 @@ import pytest
 
 from vms import wait_until
 from zebram_lab import MIB
+from zebram_lab.kernel import DEBUG
 
 PROGRAMS = Path(__file__).resolve().parents[2] / "build/release/tests/vm"
 MAP = "haswell-2ch-1dimm-2rank,board=flat"
@@ -30,9 +31,10 @@ PAGE_SIZES = pytest.mark.parametrize(
 
 
 @pytest.fixture(scope="module")
-def shared_machine(boot):
+def shared_machine(boot, kernel):
     files = {f"/usr/bin/{name}": PROGRAMS / name for name in ("module-abi", "module-user")}
-    return boot(memory=768 * MIB, nodes=2, files=files)
+    # The debug kernel keeps about 200 MiB for itself.
+    return boot(memory=(960 if kernel == DEBUG else 768) * MIB, nodes=2, files=files)
 
 
 @pytest.fixture
