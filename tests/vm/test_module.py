@@ -323,11 +323,14 @@ def test_parallel_creations_all_succeed(machine):
 
 
 def test_ranges_and_nodes(empty):
-    empty.run(f"zebram pool reserve --map {MAP} --range 256M-320M --range 448M-512M --save")
+    border = empty.options.memory // 2
+    low_end, high_start = border - 32 * MIB, border + 32 * MIB
+    ranges = (f"--range {start}-{start + 160 * MIB}" for start in (low_end - 160 * MIB, high_start))
+    empty.run(f"zebram pool reserve --map {MAP} {' '.join(ranges)} --save")
     pool = empty.json("zebram pool reserve >/dev/null && zebram pool --json")
-    assert {(e["node"], e["start"] >= 384 * MIB) for e in pool["extents"]} == {(0, 0), (1, 1)}
-    assert min(every_frame(create(empty, "high", "--node 1"))) >= 448 * MIB
-    assert max(every_frame(create(empty, "low", "--node 0 --policy fenced"))) < 320 * MIB
+    assert {(e["node"], e["start"] >= border) for e in pool["extents"]} == {(0, 0), (1, 1)}
+    assert min(every_frame(create(empty, "high", "--node 1"))) >= high_start
+    assert max(every_frame(create(empty, "low", "--node 0 --policy fenced"))) < low_end
     assert "on node 2" in refusal(empty, "zebram domain create none --size 1M --node 2")
 
 
