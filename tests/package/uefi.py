@@ -44,7 +44,7 @@ class SecureMachine(Machine):
         seen = len(self.console())
         ours, theirs = socket.socketpair()
         with ours, theirs, socket.socket(socket.AF_UNIX) as monitor:
-            self._launch(theirs.fileno())
+            super()._launch(theirs.fileno())
             for number, (text, keys) in enumerate(dialogue):
                 self._wait_for(text, seen)
                 if not number:
@@ -57,11 +57,16 @@ class SecureMachine(Machine):
             self.process.wait(BOOT_TIMEOUT)
         self._power_on()
 
+    def _launch(self, port):
+        """Debian 13's firmware drives the agent's port too, and would swallow the first request."""
+        super()._launch(port)
+        self._wait_for("zebram-lab: init", len(self.console()))
+
     def _wait_for(self, text, start):
         deadline = time.monotonic() + 90
         while text not in self.console()[start:]:
             if time.monotonic() > deadline or self.process.poll() is not None:
-                raise self._explain(f"its firmware did not say '{text}'")
+                raise self._explain(f"its console did not say '{text}'")
             time.sleep(0.2)
 
     def _write_boot_disk(self):
