@@ -185,7 +185,9 @@ class Guest(Shell):
             remedy = f"give it qemu_args=guest_kernel({series!r})"
             raise LabError(f"{self.name}: its host has no Linux {series}; {remedy}")
         device, folder = f"/dev/{serial.stdout.split('/')[3]}", f"{GUEST_KERNEL_FOLDER}-{series}"
-        self.host.run(f"mountpoint -q {folder} || mount --mkdir -o ro {device} {folder}")
+        # In fstab, so that the guest can start again after its host reboots.
+        add = f"echo {device} {folder} ext4 ro,X-mount.mkdir >>/etc/fstab && mount {folder}"
+        self.host.run(f"mountpoint -q {folder} || {{ {add}; }}")
         return device, f"{folder}/vmlinux"
 
     def _share(self, content: bytes) -> str:
