@@ -14,6 +14,7 @@ LABEL = """<seclabel type='dynamic' model='selinux' relabel='yes'>
 </seclabel></domain>"""
 ADDRESS = "<address type='pci' bus='0' slot='9'/></shmem>"  # libvirt would assign one
 REFUSAL = "SELinux is enforcing"
+NEXT_STEP = "module is not loaded"
 
 
 def test_a_confined_vm_is_refused_while_selinux_enforces(boot):
@@ -31,6 +32,6 @@ def test_a_confined_vm_is_refused_while_selinux_enforces(boot):
     machine.run("mount -t selinuxfs none /sys/fs/selinux && echo 1 >/sys/fs/selinux/enforce")
     assert REFUSAL in start(confined) and REFUSAL in report()
     # The controls get as far as asking for rows, which this machine has not set up.
-    assert "host.conf" in start(hardened)
+    assert NEXT_STEP in start(hardened)
     machine.run("echo 0 >/sys/fs/selinux/enforce")
-    assert "host.conf" in start(confined) and REFUSAL not in report()
+    assert NEXT_STEP in start(confined) and REFUSAL not in report()
