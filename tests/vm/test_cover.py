@@ -9,6 +9,7 @@ import pytest
 
 from qemus import COVER, COVERED, IDLE, ask, idle_qemu, running, toucher
 from zebram_lab import GIB, KIB, MIB
+from zebram_lab.kernel import DEBUG
 
 PROGRAMS = Path(__file__).resolve().parents[2] / "build/release/tests/vm"
 MAP = "haswell-2ch-1dimm-2rank,board=flat"
@@ -32,8 +33,9 @@ def set_up(machine):
 
 
 @pytest.fixture(scope="module")
-def machine(boot):
-    return set_up(boot(memory=896 * MIB, files=FILES))
+def machine(boot, kernel):
+    # The kernel maps the 2 GiB that one test pins, and KASAN takes an eighth of that.
+    return set_up(boot(memory=(1280 if kernel == DEBUG else 896) * MIB, files=FILES))
 
 
 def destroy(machine, name):
