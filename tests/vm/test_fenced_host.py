@@ -134,8 +134,8 @@ def qemu(server):
     """qemu(program, arguments) is a QEMU that never runs its guest."""
     jobs = []
 
-    def start(program, arguments):
-        jobs.append(server.spawn(f"exec {COVERED} {program} {IDLE} {arguments}"))
+    def start(program, arguments, prefix=COVERED):
+        jobs.append(server.spawn(f"exec {prefix} {program} {IDLE} {arguments}"))
         ask(jobs[-1], "")
         return jobs[-1]
 
@@ -148,7 +148,8 @@ def qemu(server):
 @pytest.mark.long
 def test_firmware_does_not_stand_in_for_guest_ram(server, qemu, arguments):
     backend = f"memory-backend-file,id=ram,share=on,size=16M,mem-path={MOUNTS}/plain/pc.ram"
-    qemu(PATCHED, f"-m 18 -object {backend} -machine aux-ram-file={MOUNTS}/plain/aux.ram")
+    # The cover would not let this QEMU start, and the audit must not rely on that.
+    qemu(PATCHED, f"-m 18 -object {backend} -machine aux-ram-file={MOUNTS}/plain/aux.ram", "")
     found = audit(server, "plain")
     assert found["aux_pages"] * 4096 >= 2 * MIB
     assert "2 MiB of its 18 MiB" in found["problems"][0]
@@ -180,7 +181,9 @@ def test_unplugged_roms_make_room_again(server, qemu, arguments):
 @pytest.mark.long
 def test_a_vm_saved_by_the_stock_qemu_loads_into_the_file(server, qemu, arguments):
     server.run("yes firmware | head -c 256K >/run/bios")
-    source = qemu(STOCK, "-m 16 -bios /run/bios")
+    # The stock QEMU may be the newer one, and would then default to a newer machine.
+    kind = re.search(r"alias of (pc-i440fx-[\d.]+)", server.run(f"{PATCHED} -M help").stdout)[1]
+    source = qemu(STOCK, f"-M {kind} -m 16 -bios /run/bios")
     ask(source, 'migrate "exec:cat >/run/state.new && mv /run/state.new /run/state"')
     server.run("until test -e /run/state; do sleep 0.2; done")
 
