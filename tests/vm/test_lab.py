@@ -193,6 +193,9 @@ def test_an_installed_lab_would_find_every_file_but_the_settings():
 
 @pytest.mark.one_kernel
 def test_sparse_findings_are_reported(kernel, tmp_path):
+    if kernel == NEWEST:
+        pytest.skip("Debian's sparse is too old to read the newest headers")
+
     def findings(tree):
         log = build_modules(stock_kernel(kernel), tree, sparse=True) / "log"
         return own_warnings(log.read_text())

@@ -13,7 +13,11 @@ from ..tools import LabError
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--kernel", choices=ALL_KERNELS, help="(default: this release's)")
-    parser.add_argument("--sparse", action="store_true", help="run sparse; fail on any warning")
+    parser.add_argument(
+        "--sparse",
+        action="store_true",
+        help="fail on any warning, and run sparse for all kernels but the newest",
+    )
     parser.add_argument("trees", nargs="*", type=Path, metavar="FOLDER", help="more to build")
 
 
