@@ -14,7 +14,7 @@ from vms import (
     swapping_guest,
     wait_until_clean,
 )
-from zebram_lab import KERNELS, Guest
+from zebram_lab import KERNELS, MIB, Guest
 
 pytestmark = pytest.mark.parametrize("kernel", KERNELS[:1], indirect=True, ids="linux-{}.x".format)
 
@@ -131,14 +131,17 @@ def test_autostart_after_a_reboot_of_the_host(guest):
 def test_parallel_starts_share_out_the_pool(guest):
     """The pool has room for some of them. Those get rows of their own, and the others nothing."""
     host = guest.host
-    crowd = [lightened(Guest(host, f"crowd{number}"), 96) for number in range(5)]
+    crowd = [lightened(Guest(host, f"crowd{number}"), 48) for number in range(5)]
+    aux = max(region["file_bytes"] for region in rows(guest) if region["name"] == "aux.ram")
+    room = host.json(f"zebram pool --capacity 48M --aux-size {aux // MIB}M --json")["vms"]
+    assert 1 < room < len(crowd)
     for vm in crowd:
         vm.harden()
         vm.define()
     jobs = {vm.name: host.spawn(f"virsh start --paused {vm.name}") for vm in crowd}
     done = {name: job.wait(LONG_WAIT, check=False) for name, job in jobs.items()}
     refused = {name for name, result in done.items() if result.status}
-    assert 0 < len(refused) < len(crowd) - 1
+    assert len(crowd) - len(refused) == room
     assert all("pool is too small" in done[name].stderr for name in refused)
     assert {domain["vm"] for domain in domains(host)} == {"guest", *done} - refused
     host.run("zebram audit", LONG_WAIT)
