@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from clouds import PROJECT, rewrite
-from vms import lightened, policy, start_paused
+from vms import policy, start_paused
 from zebram_lab import MIB, Guest, Host, HostOptions, System
 from zebram_lab.dram import Dram, DramOptions
 from zebram_lab.hammerer import Hammerer
@@ -186,12 +186,12 @@ def test_policy_none_does_not_start_without_the_hook(rig, throttled):
 @pytest.mark.long
 def test_the_hosts_policy_throttles_a_nova_project_as_one_tenant(rig, throttled):
     """It comes last, because it gives the host a pool."""
-    rig.set_up_zebram("512M")
+    rig.set_up_zebram()
     settings = "unhardened = fence\nunhardened-throttle = best-effort"
     with policy(rig, settings), ExitStack() as stack:
         guests = [stack.push(Guest(rig, name)) for name in ("first", "second")]
         for guest in guests:
-            start_paused(lightened(rewrite(guest, "nova-plain")))
+            start_paused(rewrite(guest, "nova-plain").unconfine())
         (tenant,) = rig.json("zebram audit --json")["tenants"]
         assert (tenant["name"], sorted(tenant["vms"])) == (PROJECT, ["first", "second"])
         assert [outside(guest, "zebram-1") for guest in guests] == [[], []]
