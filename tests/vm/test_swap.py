@@ -65,8 +65,9 @@ class SwapGuest:
         """Leaves less to fill, which is slow under emulation."""
         self.run(f"sysctl vm.nr_hugepages={size // (2 * MIB)}")
 
-    def store(self, data):
-        self.run(f"dd of={DISK} bs=64K iflag=fullblock oflag=direct", stdin=data)
+    def store(self, data, page=0):
+        place = f"seek={page * PAGE} oflag=direct,seek_bytes"
+        self.run(f"dd of={DISK} bs=64K iflag=fullblock {place}", stdin=data)
         self.drain()
 
     def read(self, page, count=1):
@@ -222,11 +223,14 @@ def test_the_cipher_uses_aes_ni_though_udev_has_not_loaded_it(guest):
 
 
 def survives_a_burst(guest, profile):
-    """Four bytes in each code word of the first record, which even `light` corrects."""
+    """Four bytes in each code word of a whole page's record, which even `light` corrects."""
     guest.run(f"zebram-swap enable --no-swapon --profile {profile} --cache-size 4K")
     data = noise(1) + b"".join(noise(size)[: size * 200].ljust(PAGE) for size in range(1, 20))
-    guest.store(data)
-    guest.damage(guest.used_offsets()[0], b"\xff" * 128)
+    # Each CPU fills its own part of guard memory, so the first record need not be the lowest.
+    guest.store(data[:PAGE])
+    first = guest.used_offsets()[0]
+    guest.store(data[PAGE:], page=1)
+    guest.damage(first, b"\xff" * 128)
     assert guest.read(0, 20) == digest(data)
     status = guest.status()
     assert (status["repaired"], status["repaired_bits"], status["lost"]) == (1, 1024, 0)
