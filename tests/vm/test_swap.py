@@ -13,6 +13,7 @@ import pytest
 
 from zebram_lab import GIB, MIB, Options
 from zebram_lab.bench import instructions
+from zebram_lab.kernel import DEBUG
 
 PAGE = 4096
 GUARD_BYTES = 128 * MIB
@@ -401,6 +402,8 @@ def test_older_cpus_store_and_repair(boot, tmp_path, cpu, cmdline, features):
 @pytest.mark.long
 def test_a_page_takes_few_more_instructions_than_in_zram(bench, kernel):
     """These are counts, so they do not depend on the speed of the machine that runs the lab."""
+    if kernel == DEBUG:
+        pytest.skip("the counts would be mostly those of KASAN and lockdep")
     bench.clear()
     counts = instructions.run(Options(kernel=kernel), rounds=1)
     assert counts["heap-write"]["ratio"] <= 1.5 and counts["heap-read"]["ratio"] <= 2, counts
