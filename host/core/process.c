@@ -79,6 +79,9 @@ bool mapping_is_guests_dram(const struct mapping *mapping)
 	for (size_t i = 0; i < G_N_ELEMENTS(devices); i++)
 		if (g_str_has_prefix(mapping->path, devices[i]))
 			return false;
+	/* Recent kernels mark the ring of native AIO as QEMU marks RAM, but no guest can map it. */
+	if (g_str_equal(mapping->path, "/[aio] (deleted)"))
+		return false;
 	return mapping->ram_block || is_kvms_page(mapping->path, mapping->bytes);
 }
 
