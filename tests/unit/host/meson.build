@@ -7,6 +7,7 @@ unit_tests += {'throttle': {'sources': files('throttle.c'), 'dependencies': host
 released = declare_dependency(
   compile_args: '-DRELEASED="@0@"'.format(meson.project_source_root() / 'tests/cli/released'))
 unit_tests += {'released': {'sources': files('released.c'), 'dependencies': [host, released]}}
+unit_tests += {'process': {'sources': files('process.c'), 'dependencies': host}}
 unit_tests += {'fit': {'sources': files('fit.c'), 'dependencies': host}}
 unit_tests += {'scan': {'sources': files('scan.c'), 'dependencies': host}}
 unit_tests += {'verify': {'sources': files('verify.c'), 'dependencies': host}}
