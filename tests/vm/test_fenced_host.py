@@ -123,8 +123,9 @@ def test_a_strict_vm_does_not_start_on_the_stock_qemu(server, guest_of):
 
 
 @pytest.fixture
-def arguments(server):
-    create = "zebram domain create plain --policy fenced --size 16M --aux-size 4M"
+def arguments(server, request):
+    options = getattr(request, "param", "")
+    create = f"zebram domain create plain --policy fenced --size 16M --aux-size 4M {options}"
     yield f"{server.run(create).stdout.strip()} -machine aux-ram-file={MOUNTS}/plain/aux.ram"
     server.run("zebram domain destroy plain")
 
@@ -134,8 +135,8 @@ def qemu(server):
     """qemu(program, arguments) is a QEMU that never runs its guest."""
     jobs = []
 
-    def start(program, arguments, prefix=COVERED):
-        jobs.append(server.spawn(f"exec {prefix} {program} {IDLE} {arguments}"))
+    def start(program, arguments):
+        jobs.append(server.spawn(f"exec {COVERED} {program} {IDLE} {arguments}"))
         ask(jobs[-1], "")
         return jobs[-1]
 
@@ -146,10 +147,10 @@ def qemu(server):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("arguments", ["--allow-uncovered"], indirect=True)
 def test_firmware_does_not_stand_in_for_guest_ram(server, qemu, arguments):
     backend = f"memory-backend-file,id=ram,share=on,size=16M,mem-path={MOUNTS}/plain/pc.ram"
-    # The cover would not let this QEMU start, and the audit must not rely on that.
-    qemu(PATCHED, f"-m 18 -object {backend} -machine aux-ram-file={MOUNTS}/plain/aux.ram", "")
+    qemu(PATCHED, f"-m 18 -object {backend} -machine aux-ram-file={MOUNTS}/plain/aux.ram")
     found = audit(server, "plain")
     assert found["aux_pages"] * 4096 >= 2 * MIB
     assert "2 MiB of its 18 MiB" in found["problems"][0]
