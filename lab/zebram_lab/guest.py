@@ -185,8 +185,10 @@ class Guest(Shell):
             remedy = f"give it qemu_args=guest_kernel({series!r})"
             raise LabError(f"{self.name}: its host has no Linux {series}; {remedy}")
         device, folder = f"/dev/{serial.stdout.split('/')[3]}", f"{GUEST_KERNEL_FOLDER}-{series}"
-        # In fstab, so that the guest can start again after its host reboots.
-        add = f"echo {device} {folder} ext4 ro,X-mount.mkdir >>/etc/fstab && mount {folder}"
+        # In fstab, so that the guest can start again after its host reboots. A name in /dev would
+        # have systemd wait for udev, which a lab host does not trigger.
+        entry = f"{folder}.disk {folder} ext4 ro,X-mount.mkdir"
+        add = f"ln -s {device} {folder}.disk && echo {entry} >>/etc/fstab && mount {folder}"
         self.host.run(f"mountpoint -q {folder} || {{ {add}; }}")
         return device, f"{folder}/vmlinux"
 
