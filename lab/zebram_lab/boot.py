@@ -23,6 +23,8 @@ _COMMAND_LINE = (
     # Work that costs seconds under emulation and bears on no experiment.
     "mitigations=off init_on_alloc=0 cryptomgr.notests audit=0 i8042.noaux i8042.nokbd",
     "pci=noearly,lastbus=0",
+    # At random addresses, QEMU 7.2 translates a program and its libraries anew for each run.
+    "norandmaps",
 )
 
 _MASKED_UNITS = [
