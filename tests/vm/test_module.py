@@ -14,6 +14,7 @@ from zebram_lab.kernel import DEBUG
 PROGRAMS = Path(__file__).resolve().parents[2] / "build/release/tests/vm"
 MAP = "haswell-2ch-1dimm-2rank,board=flat"
 MOUNTS = "/run/zebram/domains"
+HUGE_PAGES = "/sys/module/zebram/parameters/huge_pages"
 PAGE = 4096
 SIZE = 4 * MIB
 POOL = 192 * MIB
@@ -34,24 +35,25 @@ PAGE_SIZES = pytest.mark.parametrize(
 def shared_machine(boot, kernel):
     files = {f"/usr/bin/{name}": PROGRAMS / name for name in ("module-abi", "module-user")}
     # The debug kernel keeps about 200 MiB for itself.
-    return boot(memory=(960 if kernel == DEBUG else 768) * MIB, nodes=2, files=files)
+    machine = boot(memory=(960 if kernel == DEBUG else 768) * MIB, nodes=2, files=files)
+    yield machine
+    if machine.running:
+        machine.run("modprobe -r zebram")
+        machine.check()
 
 
 @pytest.fixture
-def unloaded(shared_machine):
-    """Every test ends by unloading the module, which fails if anything has leaked."""
-    yield shared_machine
-    if shared_machine.run("test -e /dev/zebram", check=False).status == 0:
-        shared_machine.run(f"for name in $(ls {MOUNTS}); do zebram domain destroy $name; done")
-        wait_until(lambda: not domains(shared_machine))
-        shared_machine.run("rmmod zebram")
-    shared_machine.run("rm -rf /etc/zebram")
-
-
-@pytest.fixture
-def empty(unloaded):
-    unloaded.run("modprobe zebram")
-    return unloaded
+def empty(shared_machine):
+    """Loading takes seconds, so the module stays. No test may leave a reference to it."""
+    machine = shared_machine
+    machine.run("modprobe zebram")
+    yield machine
+    if machine.run("test -e /dev/zebram", check=False).status == 0:
+        machine.run(f"for name in $(ls {MOUNTS}); do zebram domain destroy $name; done")
+        wait_until(lambda: not domains(machine))
+        machine.run(f"zebram pool release && echo 1 >{HUGE_PAGES}")
+        assert machine.get("/sys/module/zebram/refcnt") == b"0\n"
+    machine.run("rm -rf /etc/zebram")
 
 
 @pytest.fixture
@@ -120,19 +122,20 @@ def test_every_argument_is_checked(empty):
     assert re.fullmatch(r"(\d{3,}) of \1 checks passed\n", empty.run("module-abi").stdout)
 
 
-def test_message_says_what_is_missing(unloaded):
+def test_message_says_what_is_missing(empty):
     command = "zebram domain create vm --size 64M --aux-size 64K"
-    assert "module is not loaded" in refusal(unloaded, command)
-    unloaded.run("modprobe zebram")
-    assert "no configuration" in refusal(unloaded, command)
-    unloaded.run(f"zebram pool config --map {MAP} --size 64M")
-    assert "no pool" in refusal(unloaded, command)
-    unloaded.run("zebram pool reserve")
-    assert "pool is too small" in refusal(unloaded, command)
-    unloaded.run(f"zebram pool reserve --size 256M --save && {command}")
-    assert "exists already" in refusal(unloaded, command)
-    unloaded.run(f"zebram pool config --map {MAP},views=none")
-    assert "another map" in refusal(unloaded, "zebram domain create other --size 1M")
+    empty.run("rmmod zebram")
+    assert "module is not loaded" in refusal(empty, command)
+    empty.run("modprobe zebram")
+    assert "no configuration" in refusal(empty, command)
+    empty.run(f"zebram pool config --map {MAP} --size 64M")
+    assert "no pool" in refusal(empty, command)
+    empty.run("zebram pool reserve")
+    assert "pool is too small" in refusal(empty, command)
+    empty.run(f"zebram pool reserve --size 256M --save && {command}")
+    assert "exists already" in refusal(empty, command)
+    empty.run(f"zebram pool config --map {MAP},views=none")
+    assert "another map" in refusal(empty, "zebram domain create other --size 1M")
 
 
 def test_only_root_and_the_owner_get_in(machine):
@@ -170,8 +173,7 @@ def test_huge_pages_reach_their_own_frames_and_come_apart_again(machine):
     assert mapped_frames(machine, "vm/pc.ram") == frames
     machine.run("zebram domain destroy vm")
 
-    switch = "echo {} >/sys/module/zebram/parameters/huge_pages".format
-    machine.run(switch(0))
+    machine.run(f"echo 0 >{HUGE_PAGES}")
     assert create(machine, "vm", "--policy fenced")["pc.ram"] == frames
     assert not domains(machine)[0]["regions"][0]["huge_pages"]
     assert huge_bytes(machine, "vm/pc.ram") == 0
