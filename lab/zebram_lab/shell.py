@@ -14,8 +14,11 @@ from .agent import Agent, Job, Result, Silence, Sink
 from .cache import cache_root
 from .tools import LabError, tail
 
+# Linux 6.1 says this of every boot with numa=fake, where a CPU is on several nodes.
+_HARMLESS = "WARNING: workqueue cpumask: online intersect > possible intersect"
 _COMPLAINT = re.compile(
-    r"^\[ *[\d.]+\] (WARNING:|BUG:|kernel BUG|Oops|Kernel panic|general protection fault"
+    rf"^\[ *[\d.]+\] (?!{_HARMLESS})"
+    r"(WARNING:|BUG:|kernel BUG|Oops|Kernel panic|general protection fault"
     r"|INFO: task .* blocked|UBSAN:)",
     re.MULTILINE,
 )
