@@ -81,12 +81,6 @@ def walk(guest):
     return tables, pages
 
 
-def run_until_it_has_tables(guest):
-    """Sooner than a boot."""
-    guest.host.virsh(f"start {guest.name}")
-    guest.host.run("until awk '/^SecPageT/ {exit $2 < 40}' /proc/meminfo; do sleep 0.5; done")
-
-
 def audit(guest):
     report = guest.host.json(f"zebram audit --no-monitor --json {guest.name}", check=False)
     return report["domains"][0]
@@ -120,7 +114,7 @@ def test_with_isolate_qemus_memory_is_in_safe_rows(rig, hardened):
 
 def test_without_it_they_are_not(rig, hardened):
     guest = hardened("ordinary", "--policy none")
-    run_until_it_has_tables(guest)
+    guest.start()
     tables, _ = walk(guest)
     print(f"{len(tables & node_pages(rig, 'safe'))} are in safe rows")
     assert tables - node_pages(rig, "safe")
@@ -130,7 +124,7 @@ def test_without_it_they_are_not(rig, hardened):
 
 def test_it_needs_no_domain_and_the_audit_knows_policy_none(rig, hardened):
     guest = hardened("rowless", "--policy none --isolate", confined=True)
-    run_until_it_has_tables(guest)
+    guest.start()
     assert walk(guest)[0] <= node_pages(rig, "safe")
     found = audit(guest)
     assert found["hardened"] and found["tables_guarded"] and not found["isolated"]
